@@ -1,0 +1,16 @@
+"""What relisten says while it works: notes to the `relisten` logger, and bars to a terminal."""
+
+import logging
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+note = logging.getLogger("relisten").info
+
+
+def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar with the time left, once `steps` has run for a second and stderr is a terminal."""
+    return tqdm(steps, desc=label, total=total, unit="", delay=1, leave=False, disable=None)

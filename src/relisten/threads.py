@@ -1,0 +1,50 @@
+"""Ordered work on a pool of threads.
+
+A pool lives for one call, so it is safe after a fork and under concurrent callers. Work is cut
+into pieces that do not depend on the number of threads, so neither do the results.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from relisten import checks
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """`RELISTEN_THREADS` if it is set, else the cores that this process may use."""
+    if setting := os.environ.get("RELISTEN_THREADS"):
+        return checks.integer("RELISTEN_THREADS", int(setting) if setting.isdecimal() else setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_threads(
+    function: Callable[[Piece], Result], pieces: Iterable[Piece], threads: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, on threads, and never far ahead of the consumer, so memory stays bounded."""
+    threads = threads or thread_count()
+    remaining = iter(pieces)
+    first = list(islice(remaining, 2))
+    alone = threads == 1 or len(first) < 2
+    # Popping lets go of each piece as soon as it has been handed over.
+    pieces = chain((first.pop(0) for _ in range(len(first))), remaining)
+    if alone:
+        yield from map(function, pieces)
+        return
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[Result]] = deque()
+    try:
+        for piece in pieces:
+            running.append(pool.submit(function, piece))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
