@@ -1,0 +1,116 @@
+"""Exact factors for new rows, given the item factors."""
+
+from typing import Any
+
+import numpy as np
+
+from relisten import checks
+from relisten.als.blas import gram, one_blas_thread, spectrum
+from relisten.als.matrix import LARGEST, as_csr, as_factors, confidence_rows
+from relisten.errors import ParameterError
+from relisten.jit import kernel
+from relisten.threads import map_threads
+
+PIECE_ROWS = 256
+
+
+class FoldIn:
+    """`fold_in` for many calls: the items' Gram matrix is computed once. Safe across threads.
+
+    >>> FoldIn([[1.0], [0.0]], penalty=1.0)([[3.0, 0.0]])
+    array([[0.75]], dtype=float32)
+    """
+
+    def __init__(
+        self,
+        item_factors: Any,
+        penalty: float,
+        penalty_per_entry: float = 0.0,
+        threads: int | None = None,
+    ) -> None:
+        self._items = as_factors("item_factors", item_factors)
+        penalty = checks.number("penalty", penalty, most=LARGEST)
+        self._per_entry = checks.number("penalty_per_entry", penalty_per_entry, most=LARGEST)
+        self._threads = None if threads is None else checks.integer("threads", threads)
+        values, vectors = spectrum(gram(self._items, threads))
+        with one_blas_thread():
+            self._shared = (vectors * (values + penalty)) @ vectors.T
+
+    def __call__(self, confidence: Any) -> np.ndarray:
+        """Float32 (rows, factors) for a (rows, items) matrix. An empty row gets zeros."""
+        matrix = as_csr("confidence", confidence)
+        if matrix.shape[1] != len(self._items):
+            raise ParameterError(
+                f"confidence must have a column for each of the {len(self._items):,} items, "
+                f"not {matrix.shape[1]:,}."
+            )
+        offsets, columns, values = confidence_rows(matrix)
+        solved = np.zeros((matrix.shape[0], len(self._shared)), np.float32)
+
+        def solve_piece(start: int) -> None:
+            stop = start + PIECE_ROWS
+            scratch = np.empty((len(self._shared) + 2, len(self._shared)))
+            _solve_exactly(
+                offsets[start : stop + 1],
+                columns,
+                values,
+                self._items,
+                self._shared,
+                self._per_entry,
+                scratch,
+                solved[start:stop],
+            )
+
+        list(map_threads(solve_piece, range(0, len(solved), PIECE_ROWS), self._threads))
+        return solved
+
+
+def fold_in(
+    item_factors: Any,
+    confidence: Any,
+    penalty: float,
+    penalty_per_entry: float = 0.0,
+    threads: int | None = None,
+) -> np.ndarray:
+    """The user factors that minimise the ALS loss for these item factors, by a direct solve.
+
+    `item_factors` is (items, factors) and `confidence` (rows, items). Returns float32
+    (rows, factors). For repeated calls, keep a `FoldIn`.
+
+    >>> fold_in([[1.0], [0.0]], [[3.0, 0.0]], penalty=1.0)
+    array([[0.75]], dtype=float32)
+    """
+    return FoldIn(item_factors, penalty, penalty_per_entry, threads)(confidence)
+
+
+@kernel
+def _solve_exactly(offsets, columns, values, items, shared, per_entry, scratch, solved):  # type: ignore
+    k = len(shared)
+    a = scratch
+    for row in range(len(solved)):
+        positives = 0
+        for entry in range(offsets[row], offsets[row + 1]):
+            positives += values[entry] > 0
+        for i in range(k):
+            for j in range(k):
+                a[i, j] = shared[i, j]
+            a[i, i] += per_entry * positives
+            a[k, i] = 0
+        for entry in range(offsets[row], offsets[row + 1]):
+            c, item = np.float64(values[entry]), columns[entry]
+            for i in range(k):
+                a[k, i] += max(c, 0.0) * items[item, i]
+                scale = (abs(c) - 1) * items[item, i]
+                for j in range(i + 1):
+                    a[i, j] += scale * items[item, j]
+        for i in range(k + 1):
+            for j in range(min(i + 1, k)):
+                total = a[i, j]
+                for m in range(j):
+                    total -= a[i, m] * a[j, m]
+                a[i, j] = np.sqrt(max(total, 1e-12 * shared[i, i])) if i == j else total / a[j, j]
+        for i in range(k - 1, -1, -1):
+            x = a[k, i] / a[i, i]
+            solved[row, i] = x
+            for j in range(i):
+                a[k, j] -= x * a[i, j]

@@ -1,0 +1,120 @@
+"""Checked arrays, in the one form that the kernels are compiled for."""
+
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from relisten.errors import ParameterError
+
+LARGEST = 1e12  # For confidences, penalties and factors: their products must fit in float32.
+
+
+class Rows(NamedTuple):
+    """A CSR matrix: int64 offsets, int32 columns and float32 values."""
+
+    offsets: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+class Confidence:
+    """A users × items confidence matrix, checked and held with its transpose.
+
+    `ALS.fit` makes one from any matrix. Make it yourself to fit many models on one sparsity
+    pattern: it is then transposed once. It shares memory with a float32 CSR matrix.
+
+    >>> prepared = Confidence(sparse.csr_array([[2.0, 0.0], [3.0, 5.0]]))
+    >>> prepared.with_values([20.0, 30.0, 50.0]).shape
+    (2, 2)
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        matrix = as_csr("confidence", matrix)
+        self.shape: tuple[int, int] = matrix.shape
+        self.by_user = confidence_rows(matrix)
+        # Transposing the entries' positions gives the permutation along with the pattern.
+        positions = np.arange(matrix.nnz, dtype=matrix.indptr.dtype)
+        flipped = sparse.csr_array((positions, matrix.indices, matrix.indptr), self.shape).tocsc()
+        del positions
+        self._order = flipped.data
+        self.by_item = Rows(*pattern(flipped), frozen(self.by_user.values[self._order]))
+
+    def with_values(self, values: Any) -> "Confidence":
+        """The same pattern with other values, in the order of the CSR matrix's `data`."""
+        if np.shape(values) != self._order.shape:
+            raise ParameterError(
+                f"values must hold one number for each of the {len(self._order):,} entries, "
+                f"not have shape {np.shape(values)}."
+            )
+        other = copy(self)
+        other.by_user = self.by_user._replace(values=_confidences(values))
+        other.by_item = self.by_item._replace(values=frozen(other.by_user.values[self._order]))
+        return other
+
+
+def as_csr(name: str, matrix: Any) -> sparse.csr_array:
+    """Any two-dimensional matrix as CSR, with repeated entries summed. `matrix` is not changed."""
+    try:
+        if getattr(matrix, "format", None) != "csr":
+            matrix = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix))
+    except (TypeError, ValueError) as error:
+        raise ParameterError(
+            f"{name} must be a SciPy sparse matrix or a 2-D array of numbers, "
+            f"not {type(matrix).__name__}."
+        ) from error
+    if matrix.ndim != 2:
+        raise ParameterError(f"{name} must have two dimensions; for one row, use matrix[[row]].")
+    if max(matrix.shape) >= 2**31:
+        raise ParameterError(f"{name} must have fewer than 2**31 rows and columns.")
+    if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < matrix.shape[1]:
+        raise ParameterError(f"{name} has column indices outside its shape, {matrix.shape}.")
+    if not matrix.has_canonical_format:
+        summed = matrix.copy()
+        summed.sum_duplicates()
+        if summed.nnz < matrix.nnz:  # Otherwise the caller's order of entries is kept.
+            return summed
+    return matrix
+
+
+def pattern(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets and indices of a compressed matrix."""
+    return frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32)
+
+
+def confidence_rows(matrix: Any) -> Rows:
+    """The rows of a matrix from `as_csr`, with its values checked."""
+    return Rows(*pattern(matrix), _confidences(matrix.data))
+
+
+def as_factors(name: str, factors: Any) -> np.ndarray:
+    """A checked (rows, factors) array."""
+    if np.ndim(factors) != 2 or not np.shape(factors)[1]:
+        raise ParameterError(f"{name} must have shape (rows, factors), not {np.shape(factors)}.")
+    return _numbers(name, factors)
+
+
+def frozen(array: Any, dtype: Any = np.float32) -> np.ndarray:
+    """A contiguous, read-only view. Numba would compile writable input a second time."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    values = np.asarray(values)
+    if values.dtype.kind not in "biuf":
+        raise ParameterError(f"{name} must hold real numbers, not {values.dtype}.")
+    for extreme in (values.min(initial=0), values.max(initial=0)):
+        if not abs(float(extreme)) <= LARGEST:
+            raise ParameterError(
+                f"{name} must hold finite numbers of at most {LARGEST:g} in size, not {extreme}."
+            )
+    return frozen(values)
+
+
+def _confidences(values: Any) -> np.ndarray:
+    values = _numbers("confidence", values)
+    # A stored zero is an unobserved cell, and -1 says just that: target 0, confidence 1.
+    return values if values.all() else frozen(np.where(values == 0, -1, values))
