@@ -1,0 +1,1 @@
+"""The Log: cleaned events with dense ids, in partitions by user."""

@@ -1,0 +1,109 @@
+"""From coded rows in any order to a Partition: ordering and duplicates."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from relisten.jit import kernel
+from relisten.log.partition import Partition
+
+_BOOKKEEPING = ("user", "item", "time", "listened", "origin", "repeatable")
+
+
+def arrange(rows: pl.DataFrame, users: range) -> tuple[Partition, Counter[str]]:
+    """The Partition of all the `rows` of `users`, and the rows that it leaves out, by reason.
+
+    `rows` is in input order, with codes in `user` and `item`, and `time`, `listened`, `origin` (a
+    number for each file) and `repeatable` (whether a file's equal rows are separate plays).
+    `start` is the start of play where `time` is not. Other columns are carried along.
+    """
+    order, offsets = group(rows["user"].to_numpy() - users.start, len(users))
+    time = rows["time"].to_numpy()[order]
+    _sort_groups(offsets, time, order, np.empty_like(time), np.empty_like(order))
+    rows = rows.drop("time")[order].with_columns(time=time)
+    duplicates = np.sort(_duplicates(rows))
+    if len(duplicates):
+        rows = rows[np.delete(np.arange(rows.height, dtype=np.uint32), duplicates)]
+        offsets = offsets - np.searchsorted(duplicates, offsets)
+    if "start" in rows.columns:
+        never_backwards = pl.min_horizontal("start", "time").cum_max().over("user")
+        rows = rows.with_columns(time=never_backwards, stamp="time").drop("start")
+    item, time, listened = (rows[name].to_numpy() for name in ("item", "time", "listened"))
+    details = rows.drop(_BOOKKEEPING).to_dict()
+    partition = Partition(users.start, offsets, item, time, listened, details)
+    return partition, +Counter({"duplicate": len(duplicates)})
+
+
+def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """A stable counting sort: the order of the rows, and where each group starts in it."""
+    order, offsets = np.empty(len(keys), np.uint32), np.zeros(groups + 2, np.int64)
+    _group(np.require(keys, np.int32, "CW"), order, offsets)
+    return order, offsets[:-1]
+
+
+def _duplicates(rows: pl.DataFrame) -> np.ndarray:
+    """The rows that repeat another. The longest play of each kind stays."""
+    tied = pl.col("time") == pl.col("time").shift()
+    same = ["user", "item", "time"]
+    twins = (
+        rows.with_row_index("row")
+        .filter(tied | tied.shift(-1))
+        .filter(pl.struct(same).is_duplicated())
+    )
+    if twins.is_empty():
+        return np.zeros(0, np.uint32)
+    played = pl.col("played") if "played" in rows.columns else pl.lit(None, pl.Float32)
+    # Where equal rows are separate plays, the nth in one file is the nth in another.
+    twins = twins.with_columns(length=played, variant=pl.when("repeatable").then(played))
+    nth = pl.when("repeatable").then(pl.col("row").cum_count().over(*same, "variant", "origin"))
+    return (
+        twins.with_columns(nth=nth.otherwise(1))
+        .sort("length", "listened", descending=True, nulls_last=True, maintain_order=True)
+        .filter(~pl.struct(*same, "variant", "nth").is_first_distinct())["row"]
+        .to_numpy()
+    )
+
+
+@kernel
+def _group(keys: np.ndarray, order: np.ndarray, offsets: np.ndarray) -> None:
+    for key in keys:
+        offsets[key + 2] += 1
+    for key in range(2, len(offsets)):
+        offsets[key] += offsets[key - 1]
+    for row in range(len(keys)):
+        order[offsets[keys[row] + 1]] = row
+        offsets[keys[row] + 1] += 1
+
+
+@kernel
+def _sort_groups(
+    offsets: np.ndarray,
+    time: np.ndarray,
+    order: np.ndarray,
+    spare_time: np.ndarray,
+    spare_order: np.ndarray,
+) -> None:
+    """Merge-sort each group by `time`, stably and in place, moving `order` along with it."""
+    for user in range(len(offsets) - 1):
+        start, stop = offsets[user], offsets[user + 1]
+        width = 1
+        while width < stop - start:
+            for low in range(start, stop - width, 2 * width):
+                middle, high = low + width, min(low + 2 * width, stop)
+                if time[middle - 1] <= time[middle]:
+                    continue
+                for row in range(width):
+                    spare_time[row], spare_order[row] = time[low + row], order[low + row]
+                left, right, out = 0, middle, low
+                while left < width and right < high:
+                    overtakes = time[right] < spare_time[left]
+                    time[out] = time[right] if overtakes else spare_time[left]
+                    order[out] = order[right] if overtakes else spare_order[left]
+                    right += overtakes
+                    left += 1 - overtakes
+                    out += 1
+                for row in range(width - left):
+                    time[out + row] = spare_time[left + row]
+                    order[out + row] = spare_order[left + row]
+            width *= 2

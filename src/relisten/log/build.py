@@ -1,0 +1,160 @@
+"""From batches of raw rows to a Log."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from relisten import checks
+from relisten.errors import InputError
+from relisten.formats.batch import Batch
+from relisten.log.arrange import arrange, group
+from relisten.log.clock import Clock
+from relisten.log.ids import NAME_COLUMNS, IdCoder, Ids
+from relisten.log.log import Log, Provenance
+from relisten.log.partition import Partition
+from relisten.log.skips import LISTEN_SECONDS, NO_SKIPS, listened_rule
+from relisten.threads import map_threads
+
+PARTITION_EVENTS = 250_000
+"""Small enough for a partition's arrays to stay in cache, and for threads to share the work."""
+
+_CODED = {"user": pl.Int32, "item": pl.Int32, "time": pl.Int64}
+_NO_FEEDBACK = pl.DataFrame(schema=_CODED | {"kind": pl.String})
+_NO_EVENTS = pl.DataFrame(
+    schema=_CODED | {"listened": pl.Boolean, "origin": pl.UInt32, "repeatable": pl.Boolean}
+)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Rows whose users and items still carry the numbers of a codebook."""
+
+    rows: pl.DataFrame
+    user_book: int
+    item_book: int
+    constants: dict[str, pl.Expr]
+    """Columns that are the same in every row, which take no room until they are needed."""
+
+    def coded(self, users: Ids, items: Ids) -> pl.DataFrame:
+        return self.rows.with_columns(
+            user=users.codes[self.user_book].take(self.rows["user"].to_numpy()),
+            item=items.codes[self.item_book].take(self.rows["item"].to_numpy()),
+        )
+
+
+class Intake:
+    """Makes each batch compact as it passes, and keeps what is known of the log as a whole."""
+
+    def __init__(self, threshold: float = LISTEN_SECONDS, duplicates: str = "collapse") -> None:
+        self.threshold = checks.number("threshold", threshold, most=1e9)
+        self.keep_equal = checks.one_of("duplicates", duplicates, ["collapse", "keep"]) == "keep"
+        self.users, self.items = IdCoder("user"), IdCoder("item")
+        self.dropped: Counter[str] = Counter()
+        self.feedback: list[Draft] = []
+        self.empty = _NO_EVENTS
+        """No rows, but every column that any batch has had."""
+        self._origins: dict[str, int] = {}
+        self._formats: dict[str, None] = {}
+        self._skip_rules: dict[str, None] = {}
+        self._clocks: dict[bool, str] = {}
+
+    def drafts(self, batches: Iterable[Batch]) -> Iterator[Draft]:
+        """The events of each batch."""
+        for batch in batches:
+            self.dropped += batch.dropped
+            self._formats[batch.format] = None
+            if batch.feedback is not None and batch.feedback.height:
+                self.feedback.append(self._draft(batch, batch.feedback))
+            if batch.events is not None and batch.events.height:
+                listened, rule = listened_rule(batch.events, self.threshold)
+                self._skip_rules[rule] = None
+                events = batch.events.with_columns(listened=listened).drop("skipped", strict=False)
+                origin = self._origins.setdefault(batch.origin, len(self._origins))
+                draft = self._draft(
+                    batch,
+                    events,
+                    origin=pl.lit(origin, pl.UInt32),
+                    repeatable=pl.lit(batch.coarse_clock or self.keep_equal),
+                )
+                self.empty = pl.concat([self.empty, draft.rows.clear()], how="diagonal_relaxed")
+                yield draft
+
+    def log(self, partitions: Sequence[Partition], users: Ids, items: Ids) -> Log:
+        """The Log of `partitions`, which were arranged from the drafts."""
+        given = pl.concat(
+            [_NO_FEEDBACK, *(draft.coded(users, items) for draft in self.feedback)], how="diagonal"
+        ).select(_NO_FEEDBACK.columns)
+        feedback = given.unique(maintain_order=True).sort("user", "time", maintain_order=True)
+        dropped = self.dropped + Counter({"duplicate feedback": given.height - feedback.height})
+        skip_rule = "; ".join(self._skip_rules) or NO_SKIPS
+        return Log(
+            partitions,
+            users.table["user"],
+            items.table,
+            feedback,
+            Clock(calendar=False not in self._clocks),
+            Provenance(", ".join(self._formats), skip_rule, dict(dropped)),
+        )
+
+    def _draft(self, batch: Batch, rows: pl.DataFrame, **constants: pl.Expr) -> Draft:
+        if rows["time"].null_count() < rows.height:
+            self._clocks.setdefault(batch.calendar, batch.origin)
+        if len(self._clocks) > 1:
+            raise InputError(
+                f"{self._clocks[True]} has calendar times but {self._clocks[False]} has relative "
+                "ones, so their rows cannot be put in order. Read them apart."
+            )
+        user_book, user = self.users.encode(rows, batch.untyped_ids)
+        item_book, item = self.items.encode(rows, batch.untyped_ids)
+        rows = rows.drop(NAME_COLUMNS, strict=False).with_columns(user=user, item=item)
+        return Draft(rows, user_book, item_book, constants)
+
+
+def build_log(
+    batches: Iterable[Batch], threshold: float = LISTEN_SECONDS, duplicates: str = "collapse"
+) -> Log:
+    """Code, order and de-duplicate `batches`, in memory."""
+    intake = Intake(threshold, duplicates)
+    drafts = list(intake.drafts(batches))
+    users, items = intake.users.settle(), intake.items.settle()
+    ranges = user_ranges(users.counts, PARTITION_EVENTS)
+
+    # Each stage lets go of its input piece by piece, so the rows are in memory about once.
+    piles: list[list[pl.DataFrame]] = [[intake.empty] for _ in ranges]
+    taken = (drafts.pop(0) for _ in range(len(drafts)))
+    for pieces in map_threads(lambda draft: deal(draft, users, items, ranges), taken):
+        for index, piece in pieces.items():
+            piles[index].append(piece)
+
+    def finish(index: int) -> tuple[Partition, Counter[str]]:
+        rows, piles[index] = pl.concat(piles[index], how="diagonal_relaxed").rechunk(), []
+        return arrange(rows, ranges[index])
+
+    partitions = []
+    for partition, dropped in map_threads(finish, range(len(ranges))):
+        partitions.append(partition)
+        intake.dropped += dropped
+    return intake.log(partitions, users, items)
+
+
+def user_ranges(counts: np.ndarray, events: int) -> list[range]:
+    """Runs of user codes with about `events` events each. There is always at least one."""
+    window = (np.cumsum(counts) - counts) // events
+    cuts = [0, *(np.flatnonzero(np.diff(window)) + 1).tolist(), len(counts)]
+    return [range(start, stop) for start, stop in pairwise(cuts)]
+
+
+def deal(draft: Draft, users: Ids, items: Ids, ranges: list[range]) -> dict[int, pl.DataFrame]:
+    """The coded rows of `draft`, by the index of the range that holds their user."""
+    rows = draft.coded(users, items).rechunk()
+    range_of_user = np.repeat(np.arange(len(ranges), dtype=np.int32), [*map(len, ranges)])
+    order, offsets = group(range_of_user.take(rows["user"].to_numpy()), len(ranges))
+    return {
+        index: rows[order[start:stop]].with_columns(**draft.constants)
+        for index, (start, stop) in enumerate(pairwise(offsets))
+        if start < stop
+    }

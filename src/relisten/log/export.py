@@ -1,0 +1,38 @@
+"""A Log as one plain table that reads back as the same log."""
+
+import os
+from collections.abc import Iterator
+
+import polars as pl
+
+from relisten.formats.write import write_table
+from relisten.log.log import Log
+from relisten.log.partition import Partition
+
+
+def write(log: Log, path: str | os.PathLike[str]) -> None:
+    """Write `log` as CSV, TSV, Parquet, JSON or JSON Lines, by the extension of `path`.
+
+    The columns are user, item, any artist and title, time, listened, and what else the log has.
+    Feedback follows the events, told apart by a `kind` column.
+    """
+    write_table(_tables(log), path)
+
+
+def _tables(log: Log) -> Iterator[pl.DataFrame]:
+    feedback = log.coded_feedback
+
+    def named(user: pl.Series, item: pl.Series, time: pl.Series) -> pl.DataFrame:
+        return pl.DataFrame([log.users.gather(user), *log.catalogue[item], log.clock.times(time)])
+
+    def events(part: Partition) -> pl.DataFrame:
+        details = {name: column for name, column in part.details.items() if name != "stamp"}
+        rows = named(*map(pl.Series, (part.user, part.item, part.time)))
+        rows = rows.with_columns(listened=part.listened, **details)
+        return rows.with_columns(kind=pl.lit("play")) if feedback.height else rows
+
+    for rows in log.map(events, "Writing"):
+        yield rows
+    if feedback.height:
+        given = named(feedback["user"], feedback["item"], feedback["time"])
+        yield pl.concat([rows.clear(), given.with_columns(feedback["kind"])], how="diagonal")

@@ -1,0 +1,123 @@
+"""The data filters of Sguerra et al. (2025). None is applied unasked."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from relisten import checks
+from relisten.log.clock import Time
+from relisten.log.log import Log
+from relisten.log.partition import Partition
+
+
+def filter_log(
+    log: Log,
+    *,
+    burn_in: Time | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    min_user_items: int | None = None,
+    min_item_users: int | None = None,
+    max_listens: int | None = None,
+    drop_single_listens: bool = False,
+) -> Log:
+    """A log without the events that the filters name, in this order. Each counts what it drops.
+
+    - `burn_in`: items that anyone played before this time, leaving true first exposures.
+    - `since`, `until`: events before the one, and from the other onward.
+    - `min_user_items`, `min_item_users`: users and items with fewer (the paper has 20 and 100),
+      again and again until both hold.
+    - `max_listens`: pairs with more listens (the paper has 57).
+    - `drop_single_listens`: pairs whose only event is a listen.
+
+    The last two select on the outcome, and make a flat play-count curve fall.
+
+    >>> import relisten as rl
+    >>> log = rl.filter_log(rl.simulate(users=50, items=200, events=5000), max_listens=5)
+    >>> log.events["playcount"].max()
+    5
+    """
+    given = log
+    if burn_in is not None:
+        early = log.between(stop=log.clock.microseconds("burn_in", burn_in)).totals.item_events > 0
+        log = _keep(log, "item seen during burn_in", lambda part: ~early[part.item])
+    if since is not None or until is not None:
+        start = None if since is None else log.clock.microseconds("since", since)
+        stop = None if until is None else log.clock.microseconds("until", until)
+        log = _counted(log, log.between(start, stop), "outside since and until")
+    if min_user_items is not None or min_item_users is not None:
+        log = _core(
+            log,
+            checks.integer("min_user_items", min_user_items or 0, least=0),
+            checks.integer("min_item_users", min_item_users or 0, least=0),
+        )
+    if max_listens is not None:
+        most = checks.integer("max_listens", max_listens)
+        log = _keep_pairs(log, "pair over max_listens", lambda p: p.history.pair_listens <= most)
+    if drop_single_listens:
+        log = _keep_pairs(
+            log,
+            "pair with a single listen",
+            lambda part: (part.sum_by_pair() > 1) | (part.history.pair_listens == 0),
+        )
+    return log if log is given else _without_emptied(log, given)
+
+
+def _counted(before: Log, after: Log, reason: str) -> Log:
+    dropped = Counter(before.dropped) + Counter({reason: len(before) - len(after)})
+    return replace(after, provenance=replace(after.provenance, dropped=dict(dropped)))
+
+
+def _keep(log: Log, reason: str, events: Callable[[Partition], np.ndarray]) -> Log:
+    return _counted(log, log.derive(lambda part: part.select(events(part))), reason)
+
+
+def _keep_pairs(log: Log, reason: str, pairs: Callable[[Partition], np.ndarray]) -> Log:
+    return _keep(log, reason, lambda part: pairs(part)[part.history.pair])
+
+
+def _core(log: Log, min_user_items: int, min_item_users: int) -> Log:
+    """The largest part of `log` in which every user and every item has enough of the other."""
+    pairs = log.map(lambda part: (part.pair_user, part.history.pair_item))
+    user, item = map(np.concatenate, zip(*pairs, strict=True))
+    few_at_first = np.bincount(user, minlength=len(log.users)) < min_user_items
+    while True:
+        few_items = np.bincount(user, minlength=len(log.users)) < min_user_items
+        few_users = np.bincount(item, minlength=len(log.items)) < min_item_users
+        going = few_items[user] | few_users[item]
+        if not going.any():
+            break
+        user, item = user[~going], item[~going]
+    log = _keep(log, "user under min_user_items", lambda part: ~few_at_first[part.user])
+    log = _keep(log, "item under min_item_users", lambda part: ~few_users[part.item])
+    return _keep(log, "user under min_user_items", lambda part: ~few_items[part.user])
+
+
+def _without_emptied(log: Log, given: Log) -> Log:
+    """Code `log` afresh, without the users and items that have lost all their events."""
+    feedback = log.coded_feedback
+    user_stays = (log.totals.user_events > 0) | (given.totals.user_events == 0)
+    item_stays = (log.totals.item_events > 0) | (given.totals.item_events == 0)
+    user_code = np.concatenate([[0], np.cumsum(user_stays)]).astype(np.int32)
+    item_code = (np.cumsum(item_stays) - 1).astype(np.int32)
+
+    def recode(part: Partition) -> Partition:
+        offsets = part.offsets[np.append(user_stays[part.users], True)]
+        first_user = int(user_code[part.first_user])
+        return replace(part, first_user=first_user, offsets=offsets, item=item_code[part.item])
+
+    user, item = feedback["user"].to_numpy(), feedback["item"].to_numpy()
+    feedback = feedback.with_columns(user=user_code[user], item=item_code[item]).filter(
+        pl.Series(user_stays[user] & item_stays[item])
+    )
+    lost = Counter({"feedback removed by a filter": given.coded_feedback.height - feedback.height})
+    return replace(
+        log.derive(recode),
+        users=log.users.filter(user_stays),
+        catalogue=log.catalogue.filter(item_stays),
+        coded_feedback=feedback,
+        provenance=replace(log.provenance, dropped=dict(Counter(log.dropped) + lost)),
+    )

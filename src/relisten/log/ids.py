@@ -1,0 +1,120 @@
+"""Raw ids become dense integers here, in the order of the sorted ids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from relisten.log.codebook import Codebook
+
+LONE_LISTENER = "listener"
+"""The id of the user of a source that names nobody."""
+
+NAME_COLUMNS = ("artist", "title")
+
+
+@dataclass(frozen=True)
+class Ids:
+    """The settled ids, and the way from each codebook's numbers to their codes."""
+
+    table: pl.DataFrame
+    """One row a code: the raw id, then for items any artist and title."""
+    codes: list[np.ndarray]
+    counts: np.ndarray
+    """Rows seen with each code."""
+
+
+class IdCoder:
+    """Gives users or items draft numbers as batches pass, and settles their codes at the end.
+
+    Who is who, and the type of the ids, can only be decided once every file has been seen.
+    """
+
+    def __init__(self, role: str) -> None:
+        self._role = role
+        self._books: dict[tuple[object, ...], tuple[int, Codebook]] = {}
+        self._typed_text = False
+
+    def encode(self, frame: pl.DataFrame, untyped: bool) -> tuple[int, np.ndarray]:
+        """Which codebook numbered the rows of `frame`, and their numbers."""
+        wanted = ("item", *NAME_COLUMNS) if self._role == "item" else ("user",)
+        if columns := [name for name in wanted if name in frame.columns]:
+            keys = frame.select(columns)
+        else:
+            keys = pl.DataFrame({"user": pl.repeat(LONE_LISTENER, frame.height, eager=True)})
+        if self._role in keys.columns and not keys.dtypes[0].is_integer():
+            self._typed_text |= not untyped
+        shape = tuple((name, dtype.base_type()) for name, dtype in keys.schema.items())
+        if shape not in self._books:
+            self._books[shape] = len(self._books), Codebook(keys.schema)
+        index, book = self._books[shape]
+        return index, book.encode(keys)
+
+    def settle(self) -> Ids:
+        role = self._role
+        books = [book.rows() for _, book in self._books.values()]
+        if not books:
+            return Ids(pl.DataFrame(schema={role: pl.String}), [], np.zeros(0, np.int64))
+        if len({book.schema[role] for book in books if role in book.columns}) > 1:
+            # Polars would join a signed and an unsigned type as floats, which lose digits.
+            books = [book.with_columns(pl.col(f"^{role}$").cast(pl.String)) for book in books]
+        rows = pl.concat(books, how="diagonal")
+        if role in rows.columns and not self._typed_text:
+            rows = rows.with_columns(_integers_if_spelled_so(rows[role]))
+        names = [name for name in NAME_COLUMNS if name in rows.columns]
+        if role not in rows.columns or rows[role].has_nulls():
+            rows = _identify_by_name(rows, names)
+        codes = rows[role].rank("dense").to_numpy().astype(np.int32) - 1
+        table = _commonest(rows.with_columns(code=codes), "code", names).sort("code")
+        return Ids(
+            table.select(role, *names),
+            np.split(codes, np.cumsum([book.height for book in books])[:-1]),
+            np.bincount(codes, rows["count"].to_numpy()).astype(np.int64),
+        )
+
+
+def fold(name: pl.Expr) -> pl.Expr:
+    """A name without its letter case, Unicode form and outer spaces."""
+    # Going through upper case folds ß and the final sigma too.
+    return name.str.normalize("NFKC").str.strip_chars().str.to_uppercase().str.to_lowercase()
+
+
+def _integers_if_spelled_so(ids: pl.Series) -> pl.Series:
+    if ids.dtype.is_integer():
+        return ids
+    integers = ids.cast(pl.Int64, strict=False)
+    return integers if integers.cast(pl.String).equals(ids) else ids
+
+
+def _commonest(rows: pl.DataFrame, key: str, names: list[str]) -> pl.DataFrame:
+    """One row for each key: its most frequent spelling, whatever the order of the input."""
+    has_rivals = rows[key].is_duplicated()
+    unnamed = [pl.col(name).is_null() for name in names]
+    rarity = -pl.col("count").sum().over(key, *names)
+    winners = rows.filter(has_rivals).sort(*unnamed, rarity, *names).unique(key, keep="first")
+    return pl.concat([rows.filter(~has_rivals), winners])
+
+
+def _identify_by_name(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Give each row with no item id that of its namesake, or else the id "Artist - Title"."""
+    given = pl.col("item").cast(pl.String) if "item" in rows.columns else pl.lit(None, pl.String)
+    key = pl.concat_str([fold(pl.col(name)).fill_null("") for name in names], separator="\x1f")
+    dtype = rows.schema.get("item", pl.String)
+    rows = rows.lazy().with_columns(item=given, key=key).collect()
+    namesakes = (
+        rows.drop_nulls("item")
+        .sort("count", "item", descending=[True, False])
+        .unique("key", keep="first")
+        .select("key", found="item")
+    )
+    labelled = _commonest(rows.join(namesakes, on="key", how="anti"), "key", names).select(
+        "key", found=pl.concat_str(names, separator=" - ", ignore_nulls=True)
+    )
+    # "A - B" with "C" and "A" with "B - C" are two tracks, so they need two ids.
+    if labelled["found"].is_duplicated().any():
+        nth = pl.col("key").rank("ordinal").over("found")
+        numbered = pl.format("{} ({})", "found", nth)
+        labelled = labelled.with_columns(found=pl.when(nth > 1).then(numbered).otherwise("found"))
+    rows = rows.join(pl.concat([namesakes, labelled]), on="key", how="left", maintain_order="left")
+    item = pl.coalesce("item", "found").cast(dtype if labelled.is_empty() else pl.String)
+    return rows.with_columns(item=item).drop("key", "found")

@@ -1,0 +1,1 @@
+"""Beta posteriors of the listen probability, by play count and recency."""

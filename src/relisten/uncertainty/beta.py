@@ -1,0 +1,99 @@
+"""Beta posteriors: their shortest credible intervals, and a prior fitted to the data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, betaln
+
+from relisten import checks
+from relisten.errors import ParameterError
+
+_STRENGTHS = np.geomspace(10, 500, 101)
+_LARGEST = 1e13
+
+
+class Prior(NamedTuple):
+    """Beta(a, b): as if `a` listens and `b` skips had been seen already."""
+
+    a: float
+    b: float
+
+    @classmethod
+    def checked(cls, prior: Any) -> "Prior":
+        if np.shape(prior) != (2,):
+            raise ParameterError(f"prior must be two numbers, such as (5, 5), not {prior!r}.")
+        return cls(*(checks.positive("prior", value, most=_LARGEST / 10) for value in prior))
+
+    @classmethod
+    def fit(cls, events: np.ndarray, listens: np.ndarray) -> "Prior":
+        """Centred on the smoothed listen rate, and as strong as the cells are alike.
+
+        The strength a + b maximises the beta-binomial marginal likelihood within 10..500.
+        """
+        rate = (listens.sum() + 1) / (events.sum() + 2)
+        # A cell with one event is equally likely under every strength.
+        telling = np.stack([listens, events - listens])[:, events > 1]
+        (heard, skipped), cells = np.unique(telling, axis=1, return_counts=True)
+        a, b = rate * _STRENGTHS[:, None], (1 - rate) * _STRENGTHS[:, None]
+        likelihood = ((betaln(a + heard, b + skipped) - betaln(a, b)) * cells).sum(axis=1)
+        strongest_best = _STRENGTHS[likelihood == likelihood.max()][-1]
+        return cls(float(rate * strongest_best), float((1 - rate) * strongest_best))
+
+
+def posteriors(events: np.ndarray, listens: np.ndarray, a: ArrayLike, b: ArrayLike) -> pl.DataFrame:
+    """events, listens, mean, hdi_low and hdi_high of each cell, under the prior Beta(a, b)."""
+    a, b = listens + np.asarray(a), (events - listens) + np.asarray(b)
+    low, high = hdi(a, b)
+    return pl.DataFrame(
+        {"events": events, "listens": listens, "mean": a / (a + b)}
+        | {"hdi_low": low, "hdi_high": high}
+    )
+
+
+def hdi(a: ArrayLike, b: ArrayLike, mass: float = 0.95) -> tuple[Any, Any]:
+    """The shortest interval that holds `mass` of Beta(a, b), as (low, high).
+
+    `a` and `b` broadcast. Where the density has no peak inside, the interval touches 0 or 1.
+
+    >>> low, high = hdi(2, 10)
+    >>> print(f"{low:.4f} {high:.4f}")
+    0.0063 0.3675
+    """
+    if checks.positive("mass", mass) >= 1:
+        raise ParameterError(f"mass must be below 1, not {mass!r}.")
+    try:
+        a, b = np.broadcast_arrays(np.asarray(a, np.float64), np.asarray(b, np.float64))
+    except (TypeError, ValueError) as error:
+        raise ParameterError("a and b must be numbers, or arrays of the same shape.") from error
+    if not ((a > 0) & (a <= _LARGEST) & (b > 0) & (b <= _LARGEST)).all():
+        raise ParameterError(f"a and b must be above 0 and at most {_LARGEST:g}.")
+    # Sparse cells repeat a few posteriors, so each is solved once, with its long tail to the right.
+    distinct, which = np.unique(np.minimum(a, b) + 1j * np.maximum(a, b), return_inverse=True)
+    low, high = _right_skewed_hdi(distinct.real, distinct.imag, mass)
+    low, high = low[which], high[which]
+    return np.where(a > b, 1 - high, low)[()], np.where(a > b, 1 - low, high)[()]
+
+
+def _right_skewed_hdi(a: np.ndarray, b: np.ndarray, mass: float) -> tuple[np.ndarray, np.ndarray]:
+    """For a <= b: Newton's method on the log of the left tail, until both ends are as dense."""
+    low, high = np.zeros(len(a)), np.empty(len(a))
+    falling = a <= 1
+    high[falling] = betaincinv(a[falling], b[falling], mass)
+    unsolved = np.flatnonzero(~falling)
+    smallest, largest = np.log(1e-30), np.log((1 - mass) / 2)
+    log_tail = np.full(len(unsolved), largest)
+    for _ in range(60):
+        if not len(unsolved):
+            break
+        p, q = a[unsolved], b[unsolved]
+        ends = betaincinv(p, q, np.exp(log_tail) + np.array([[0], [mass]]))
+        low[unsolved], high[unsolved] = ends
+        log_density = (p - 1) * np.log(ends) + (q - 1) * np.log1p(-ends) - betaln(p, q)
+        slope = ((p - 1) / ends - (q - 1) / (1 - ends)) * np.exp(log_tail - log_density)
+        step = (log_density[0] - log_density[1]) / np.maximum(slope[0] - slope[1], 1e-300)
+        moved = np.clip(log_tail - step, smallest, largest)
+        moving = np.abs(moved - log_tail) > 1e-8
+        unsolved, log_tail = unsolved[moving], moved[moving]
+    return low, high

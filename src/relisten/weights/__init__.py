@@ -1,0 +1,1 @@
+"""Confidence weights for user-item pairs."""

@@ -1,0 +1,112 @@
+"""`rl.weigh`: a scheme applied to a log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_matrix
+
+from relisten import checks
+from relisten.errors import ParameterError
+from relisten.log.log import Log
+from relisten.log.matrix import pair_rows, stack
+from relisten.log.partition import Partition
+from relisten.uncertainty.surface import Reliability
+from relisten.weights.evidence import Context, Evidence
+from relisten.weights.schemes import SCHEMES, Scheme
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Weights:
+    """A weight for each pair that has one. Rows follow `users`, and columns `items`."""
+
+    matrix: csr_matrix
+    users: pl.Series
+    items: pl.Series
+
+    def __repr__(self) -> str:
+        users, items = self.matrix.shape
+        return f"<Weights: {self.matrix.nnz:,} pairs of {users:,} users and {items:,} items>"
+
+    def to_csr(self) -> csr_matrix:
+        """A SciPy matrix of users by items, which is the caller's to change."""
+        return self.matrix.copy()
+
+    def to_frame(self) -> pl.DataFrame:
+        """user, item, weight."""
+        rows = np.repeat(np.arange(len(self.users), dtype=np.uint32), np.diff(self.matrix.indptr))
+        weight = pl.Series("weight", self.matrix.data)
+        return pl.DataFrame(
+            [self.users.gather(rows), self.items.gather(self.matrix.indices), weight]
+        )
+
+    def to_confidence(self, alpha: float = 1.0, *, paper: bool = False) -> csr_matrix:
+        """The Float32 matrix for `ALS.fit`: 1 + α·w, with the weights scaled to a mean size of 1.
+
+        With `paper` it is α·w, unscaled. A negative weight gives a negative entry.
+        """
+        alpha = checks.positive("alpha", alpha, most=1e9)
+        weights = self.matrix.data
+        values = np.abs(weights, dtype=np.float32)
+        if paper:
+            values *= alpha
+        elif len(values):
+            values *= alpha / values.mean(dtype=np.float64)
+            values += 1
+        np.negative(values, out=values, where=weights < 0)
+        return csr_matrix((values, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
+
+
+def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) -> Weights:
+    """Weigh every pair of `log` by a named scheme, or by a function of `Evidence`.
+
+    - `surface`: for the posterior schemes; by default `Surface.fit(log, preset="paper")`.
+    - `epsilon` (0.1): ε in the log schemes, and the floor added to HDI widths in "sum-confidence".
+    - `count_skips` (False): sum posteriors over a pair's skips as well as its listens.
+
+    >>> import relisten as rl
+    >>> log = rl.simulate(users=20, items=50, events=1000)
+    >>> rl.weigh(log, "sum-confidence", epsilon=0.1).to_frame().columns
+    ['user', 'item', 'weight']
+    """
+    pieces = weigh_by_partition(log, scheme, **settings)
+    return Weights(stack(piece.matrix for piece in pieces), log.users, log.items)
+
+
+def weigh_by_partition(
+    log: Log,
+    scheme: str | Scheme = "sum-confidence",
+    *,
+    surface: Reliability | None = None,
+    epsilon: float = 0.1,
+    count_skips: bool = False,
+) -> Iterator[Weights]:
+    """`weigh` for one run of users after another, for a log whose weights need not all be held."""
+    function = scheme if callable(scheme) else SCHEMES[checks.one_of("scheme", scheme, SCHEMES)]
+    epsilon = checks.number("epsilon", checks.positive("epsilon", epsilon), least=1e-12, most=1e12)
+    if surface is not None:
+        if not isinstance(surface, Reliability):
+            raise ParameterError(f"surface must come from Surface.fit, not be {surface!r}.")
+        log = surface.labelled(log)
+    context = Context(log, surface, epsilon, count_skips)
+
+    def weighed(partition: Partition) -> Weights:
+        rows = apply_scheme(function, Evidence(partition, context), len(log.items))
+        return Weights(rows, log.users.slice(partition.first_user, rows.shape[0]), log.items)
+
+    if len(log.partitions) > 1:
+        # A trial run fills in what the scheme needs of the context, once and not in every thread.
+        weighed(log.partitions[0])
+    return log.map(weighed, "Weighing pairs")
+
+
+def apply_scheme(scheme: Scheme, pairs: Evidence, items: int) -> csr_matrix:
+    """The weights of one partition, as rows of a matrix."""
+    weights = np.asarray(scheme(pairs), np.float64)
+    if weights.shape != pairs.listens.shape or not np.isfinite(weights).all():
+        raise ParameterError(
+            f"The scheme {getattr(scheme, '__name__', scheme)} must give one finite weight a pair."
+        )
+    return pair_rows(pairs.partition, weights, items)
