@@ -1,0 +1,79 @@
+"""The command line. Its modules import little until a command runs, so that help is quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+import relisten
+from relisten.cli import logs, uncertainty
+from relisten.errors import RelistenError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+COMMANDS = (
+    logs.inspect,
+    logs.convert,
+    uncertainty.curve,
+    uncertainty.weights,
+    logs.simulate,
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"relisten {relisten.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _relisten(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Reliability measures, confidence weights and recommendations from listening logs.
+
+    \b
+    Examples:
+      relisten demo
+      relisten inspect plays.csv
+      relisten train plays.csv -o music.relisten
+      relisten recommend music.relisten --user 42
+    """
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        from relisten.display import plain
+
+        tqdm.write(plain(record.getMessage()), file=sys.stderr)
+
+
+_NOTES = _Notes()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. An error that the user can put right is a message and exit status 1."""
+    logger = logging.getLogger("relisten")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_NOTES)
+    try:
+        app(arguments, prog_name="relisten")
+    except RelistenError as error:
+        logger.error("Error: %s", error)
+        sys.exit(1)
+    except MemoryError:
+        logger.error("Error: out of memory. Ask for less, or set --memory to work from disk.")
+        sys.exit(1)

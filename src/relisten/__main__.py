@@ -1,0 +1,3 @@
+from relisten.cli import main
+
+main()

@@ -1,0 +1,106 @@
+"""Commands for curves and weights."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+import relisten as rl
+from relisten.cli.options import Output, reads_log
+from relisten.cli.output import deliver
+
+Preset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The paper's settings: paper, deezer or lastfm.")
+]
+Prior = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="The Beta prior.")]
+Bins = Annotated[int | None, typer.Option(metavar="N", help="Bins of recency.")]
+MinRecency = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="Where the bins begin.  [default: 1]")
+]
+MaxPlaycount = Annotated[int | None, typer.Option(metavar="N", help="The last play count.")]
+Outside = Annotated[
+    str | None,
+    typer.Option(metavar="RULE", help="Events outside the surface take the nearest cell or prior."),
+]
+
+
+@reads_log
+def curve(
+    log: "rl.Log",
+    by: Annotated[
+        Literal["playcount", "recency", "both"], typer.Option(help="both gives the surface.")
+    ] = "playcount",
+    output: Output = None,
+    preset: Preset = None,
+    prior: Prior = None,
+    bins: Bins = None,
+    min_recency: MinRecency = None,
+    max_playcount: MaxPlaycount = None,
+    outside: Outside = None,
+) -> None:
+    """Show the chance of a listen by play count or recency.
+
+    Each row has its events, its listens, and the mean and 95% HDI of its Beta posterior.
+
+    \b
+    Examples:
+      relisten curve plays.csv --by recency --bins 20
+      relisten curve plays.csv --by both --preset deezer -o surface.csv
+    """
+    shared: dict[str, Any] = {"preset": preset, "prior": prior}
+    if by == "playcount":
+        table = rl.playcount_curve(log, max_playcount=max_playcount, **shared)
+    elif by == "recency":
+        table = rl.recency_curve(log, bins=bins, min_recency=min_recency, **shared)
+    else:
+        shared |= {"bins": bins, "min_recency": min_recency, "max_playcount": max_playcount}
+        table = rl.Surface.fit(log, outside=outside, **shared).cells
+    deliver(table, output)
+
+
+@reads_log
+def weights(
+    log: "rl.Log",
+    scheme: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="linear, log, log-popularity, sum-posterior, log-sum-posterior or sum-confidence.",
+        ),
+    ] = "sum-confidence",
+    output: Output = None,
+    epsilon: Annotated[float, typer.Option(help="ε of the log schemes and sum-confidence.")] = 0.1,
+    count_skips: Annotated[
+        bool, typer.Option("--count-skips", help="Sum posteriors over skips too.")
+    ] = False,
+    preset: Annotated[
+        Literal["paper", "deezer", "lastfm", "none"],
+        typer.Option(help="The surface's settings; none centres its prior on the listen rate."),
+    ] = "paper",
+    prior: Prior = None,
+    bins: Bins = None,
+    min_recency: MinRecency = None,
+    max_playcount: MaxPlaycount = None,
+    outside: Outside = None,
+) -> None:
+    """Give each user-item pair a confidence weight.
+
+    \b
+    Examples:
+      relisten weights plays.csv --scheme sum-confidence -o weights.parquet
+      relisten weights plays.csv --scheme sum-posterior --preset deezer -o weights.csv
+    """
+    from relisten.weights.weigh import weigh_by_partition
+
+    surface = rl.Surface.fit(
+        log,
+        preset=None if preset == "none" else preset,
+        prior=prior,
+        bins=bins,
+        min_recency=min_recency,
+        max_playcount=max_playcount,
+        outside=outside,
+    )
+    parts = weigh_by_partition(
+        log, scheme, surface=surface, epsilon=epsilon, count_skips=count_skips
+    )
+    deliver((part.to_frame() for part in parts), output)
