@@ -19,6 +19,7 @@ class Context:
     given_surface: Reliability | None
     epsilon: float
     count_skips: bool
+    half_life: float
 
     @cached
     def surface(self) -> Reliability:
@@ -69,6 +70,11 @@ class Evidence:
     def age(self) -> np.ndarray:
         """Seconds from each event to the end of the log."""
         return (self.context.end - self.partition.time) / SECOND
+
+    @property
+    def freshness(self) -> np.ndarray:
+        """1 for an event at the end of the log, halved for each `half_life` days before it."""
+        return np.exp2(self.age / (-86_400 * self.context.half_life))
 
     @property
     def mean(self) -> np.ndarray:

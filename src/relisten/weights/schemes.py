@@ -33,6 +33,14 @@ def sum_confidence(pairs: Evidence) -> np.ndarray:
     return pairs.total(pairs.mean / (pairs.epsilon + pairs.hdi_width))
 
 
+def binary(pairs: Evidence) -> np.ndarray:
+    return pairs.listens > 0
+
+
+def decay(pairs: Evidence) -> np.ndarray:
+    return pairs.total(np.maximum(pairs.freshness, 1e-9))
+
+
 PAPER_SCHEMES: dict[str, Scheme] = {
     "linear": linear,
     "log": logarithmic,
@@ -41,4 +49,4 @@ PAPER_SCHEMES: dict[str, Scheme] = {
     "log-sum-posterior": log_sum_posterior,
     "sum-confidence": sum_confidence,
 }
-SCHEMES = PAPER_SCHEMES
+SCHEMES = PAPER_SCHEMES | {"binary": binary, "decay": decay}

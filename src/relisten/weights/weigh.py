@@ -82,6 +82,7 @@ def weigh_by_partition(
     surface: Reliability | None = None,
     epsilon: float = 0.1,
     count_skips: bool = False,
+    half_life: float = 90.0,
 ) -> Iterator[Weights]:
     """`weigh` for one run of users after another, for a log whose weights need not all be held."""
     function = scheme if callable(scheme) else SCHEMES[checks.one_of("scheme", scheme, SCHEMES)]
@@ -90,7 +91,7 @@ def weigh_by_partition(
         if not isinstance(surface, Reliability):
             raise ParameterError(f"surface must come from Surface.fit, not be {surface!r}.")
         log = surface.labelled(log)
-    context = Context(log, surface, epsilon, count_skips)
+    context = Context(log, surface, epsilon, count_skips, checks.positive("half_life", half_life))
 
     def weighed(partition: Partition) -> Weights:
         rows = apply_scheme(function, Evidence(partition, context), len(log.items))
