@@ -1,9 +1,13 @@
 """How hot loops are compiled: without the GIL, and cached on disk."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from relisten.progress import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,5 +18,27 @@ def kernel(function: Function, **options: Any) -> Function:
     Numba checks its cache against the kernel's own file only, so a kernel and all that it calls
     belong in one file.
     """
-    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy", **options)
-    return cast(Function, compile_(function))
+    # Nothing calls a kernel through a C pointer, and building that wrapper takes time.
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+class _Announcer(event.Listener):
+    """Explains the pause, the first time that a kernel is not in the cache."""
+
+    announced = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.announced:
+            self.announced = True
+            note("Compiling for this machine, which takes a few seconds on first use.")
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
