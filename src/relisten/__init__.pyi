@@ -2,12 +2,13 @@ from .als import ALS as ALS
 from .errors import InputError as InputError
 from .errors import ParameterError as ParameterError
 from .errors import RelistenError as RelistenError
-from .errors import ServiceError as ServiceError
 from .log.export import write as write
 from .log.filters import filter_log as filter_log
 from .log.log import Log as Log
 from .log.read import read as read
+from .log.sample import sample_users as sample_users
 from .log.summary import inspect as inspect
+from .services import ServiceError as ServiceError
 from .services import fetch_lastfm as fetch_lastfm
 from .services import fetch_listenbrainz as fetch_listenbrainz
 from .simulation import simulate as simulate

@@ -1,0 +1,78 @@
+"""A seeded sample of users, for work that needs its events in memory."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+import polars as pl
+
+from relisten import checks
+from relisten.log.build import PARTITION_EVENTS
+from relisten.log.log import Log
+from relisten.log.partition import LazyPartitions, Partition
+from relisten.progress import note
+
+
+def sample_users(
+    log: Log, *, events: int | None = None, users: int | None = None, seed: int = 0
+) -> Log:
+    """The whole histories of random users, in memory: at most `users`, with at most `events`.
+
+    One user is taken even if that is over `events`. Items keep their codes, and users are coded
+    afresh. A note says how many were taken, unless it is all of them.
+
+    >>> import relisten as rl
+    >>> len(rl.sample_users(rl.simulate(users=20, items=50, events=1000), users=5).users)
+    5
+    """
+    chosen = _choose(log.totals.user_events, events, users, seed)
+    if chosen.all():
+        on_disk = isinstance(log.partitions, LazyPartitions)
+        return replace(log, partitions=list(log.map(lambda part: part))) if on_disk else log
+    code = np.concatenate([[0], np.cumsum(chosen)]).astype(np.int32)
+    pieces = log.map(partial(_of_chosen, chosen=chosen, code=code), "Sampling users")
+    events_before = np.concatenate([[0], np.cumsum(log.totals.user_events[chosen])])
+    runs = groupby(pieces, lambda piece: events_before[piece.first_user] // PARTITION_EVENTS)
+    user = log.coded_feedback["user"].to_numpy()
+    sample = replace(
+        log,
+        partitions=[_joined(list(run)) for _, run in runs],
+        users=log.users.filter(chosen),
+        coded_feedback=log.coded_feedback.with_columns(user=code[user]).filter(chosen[user]),
+    )
+    note(
+        f"Using a sample of {len(sample.users):,} of the {len(log.users):,} users (seed {seed}), "
+        f"with {events_before[-1]:,} of the {len(log):,} events."
+    )
+    return sample
+
+
+def _choose(counts: np.ndarray, events: int | None, users: int | None, seed: int) -> np.ndarray:
+    order = np.random.default_rng(checks.integer("seed", seed, least=0)).permutation(len(counts))
+    if users is not None:
+        order = order[: checks.integer("users", users)]
+    if events is not None:
+        most = checks.integer("events", events)
+        order = order[counts[order] <= max(most, counts[order].min(initial=2**62))]
+        order = order[: max(1, np.searchsorted(np.cumsum(counts[order]), most, "right"))]
+    return np.bincount(order, minlength=len(counts)) > 0
+
+
+def _of_chosen(partition: Partition, chosen: np.ndarray, code: np.ndarray) -> Partition:
+    own = chosen[partition.users]
+    kept = partition.select(np.repeat(own, np.diff(partition.offsets)))
+    offsets = kept.offsets[np.append(own, True)]
+    return replace(kept, first_user=int(code[partition.first_user]), offsets=offsets)
+
+
+def _joined(run: list[Partition]) -> Partition:
+    counts = np.concatenate([[0], *(np.diff(part.offsets) for part in run)])
+    return Partition(
+        run[0].first_user,
+        np.cumsum(counts),
+        np.concatenate([part.item for part in run]),
+        np.concatenate([part.time for part in run]),
+        np.concatenate([part.listened for part in run]),
+        {name: pl.concat([part.details[name] for part in run]) for name in run[0].details},
+    )
