@@ -1,0 +1,1 @@
+"""Splits, metrics, search and significance. It knows scorers by their protocol only."""

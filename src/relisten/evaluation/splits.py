@@ -1,0 +1,160 @@
+"""Train, validation and test parts of a log, and the folds that scorers are measured on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+import polars as pl
+
+from relisten.errors import InputError, ParameterError
+from relisten.evaluation.metrics import LIST_LENGTH, Targets
+from relisten.log.clock import Time
+from relisten.log.log import Log
+from relisten.log.partition import Partition
+from relisten.scorers import KINDS, Past, Scorer
+
+PARTS = ("train", "validation", "test")
+TRAIN, VALIDATION, TEST = range(3)
+SHARES = (0.70, 0.85)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """A past to fit on, and by kind the targets that followed it."""
+
+    past: Past
+    targets: dict[str, Targets]
+
+    def measure(self, scorer: Scorer) -> dict[str, np.ndarray]:
+        """Fit `scorer`, and give by kind the `METRICS` of each user who has such a target."""
+        users = reduce(np.union1d, (targets.users for targets in self.targets.values()))
+        lists = scorer.fit(self.past).top(users, LIST_LENGTH, list(self.targets))
+        return {
+            kind: targets.measure(lists[kind][users.searchsorted(targets.users)])
+            for kind, targets in self.targets.items()
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A log in three parts: by two cut times, or by its own split column if `cuts` is None.
+
+    >>> import relisten as rl
+    >>> from relisten.scorers import OwnCounts
+    >>> split = Split.of(rl.simulate(users=50, items=100, events=5000))
+    >>> list(split.fold(VALIDATION).measure(OwnCounts()))
+    ['new', 'repeat', 'all']
+    """
+
+    log: Log
+    cuts: tuple[int, int] | None
+    """In microseconds: where validation and test begin."""
+
+    @classmethod
+    def of(cls, log: Log, cuts: Sequence[Time] | None = None, *, by: str = "events") -> "Split":
+        """Cut at `cuts`, else by its split column, else at 70% and 85% of "events" or "time"."""
+        if not len(log):
+            raise InputError("The log has no events to compare on.")
+        if cuts is not None:
+            if isinstance(cuts, str) or np.shape(cuts) != (2,):
+                raise ParameterError("cuts must be two times: where validation and test begin.")
+            first, second = (log.clock.microseconds("cuts", cut) for cut in cuts)
+            if first >= second:
+                raise ParameterError("cuts must be in order: validation begins before test.")
+            return cls(log, (first, second))
+        if "split" in log.partitions[0].details:
+            unmarked = sum(log.map(lambda part: part.details["split"].null_count()))
+            if unmarked:
+                raise InputError(
+                    f"{unmarked:,} of the {len(log):,} events have no value in the split column. "
+                    "Mark each as train, validation or test, or give cuts to split by time."
+                )
+            return cls(log, None)
+        times = np.concatenate([part.time for part in log.partitions])
+        if by == "events":
+            first, second = np.quantile(times, SHARES, method="higher")
+        else:
+            first, second = (times.min() + round(share * np.ptp(times)) for share in SHARES)
+        return cls(log, (int(first), int(second)))
+
+    def part_of(self, partition: Partition) -> np.ndarray:
+        """TRAIN, VALIDATION or TEST for each event."""
+        if self.cuts is None:
+            return partition.details["split"].cast(pl.Enum(PARTS)).to_physical().to_numpy()
+        return np.searchsorted(self.cuts, partition.time, "right")
+
+    def events(self, first: int, last: int) -> Log:
+        """The parts from `first` to `last` as a log that nothing in the other parts has shaped."""
+        if self.cuts is not None:
+            bounds = None, *self.cuts, None
+            log = self.log.between(bounds[first], bounds[last + 1])
+            # A love with no date may have been given later.
+            return replace(log, coded_feedback=log.coded_feedback.drop_nulls("time"))
+
+        def inside(partition: Partition) -> Partition:
+            part = self.part_of(partition)
+            return partition.select((first <= part) & (part <= last))
+
+        return _without_later_feedback(self.log.derive(inside))
+
+    def sizes(self) -> pl.DataFrame:
+        """part, users, items and events."""
+        totals = [self.events(part, part).totals for part in (TRAIN, VALIDATION, TEST)]
+        return pl.DataFrame(
+            {
+                "part": PARTS,
+                "users": [np.count_nonzero(total.user_events) for total in totals],
+                "items": [np.count_nonzero(total.item_events) for total in totals],
+                "events": [int(total.user_events.sum()) for total in totals],
+            }
+        )
+
+    def fold(self, part: int) -> Fold:
+        """All before `part` as the past, and each item listened to in it as a target.
+
+        A kind of target that nobody has is left out.
+        """
+        log, code = known_items_only(self.events(TRAIN, part - 1))
+        past, later = Past(log), Past(self.events(part, part))
+        pairs, heard = later.seen.tocoo(), later.listens > 0
+        user, item = pairs.row[heard], code[pairs.col[heard]]
+        seen = past.seen.tocoo()
+        repeat = np.isin(_keys(user, item), _keys(seen.row, seen.col), assume_unique=True)
+        chosen = zip(KINDS, (~repeat, repeat, np.ones_like(repeat)), strict=True)
+        return Fold(
+            past, {kind: Targets.of_pairs(user[of], item[of]) for kind, of in chosen if of.any()}
+        )
+
+
+def known_items_only(log: Log) -> tuple[Log, np.ndarray]:
+    """`log` coded without the items it has no row for, and each old code's new one.
+
+    Otherwise the mere existence of later items would shape a model, through its random start.
+    The dropped items get the codes past the end.
+    """
+    known = log.totals.item_events > 0
+    known[log.coded_feedback["item"].to_numpy()] = True
+    code = np.argsort(np.argsort(~known, kind="stable")).astype(np.int32)
+    recoded = replace(
+        log.derive(lambda part: replace(part, item=code[part.item])),
+        catalogue=log.catalogue.filter(known),
+        coded_feedback=log.coded_feedback.with_columns(
+            item=code[log.coded_feedback["item"].to_numpy()]
+        ),
+    )
+    return recoded, code
+
+
+def _keys(user: np.ndarray, item: np.ndarray) -> np.ndarray:
+    return user.astype(np.int64) << 32 | item
+
+
+def _without_later_feedback(log: Log) -> Log:
+    """Feedback has no split column, so it counts up to its user's last event."""
+    last = np.full(len(log.users), -(2**63))
+    for part in log.partitions:
+        last[part.user[part.last_events]] = part.time[part.last_events]
+    feedback = log.coded_feedback
+    in_time = feedback["time"] <= pl.Series(last[feedback["user"].to_numpy()])
+    return replace(log, coded_feedback=feedback.filter(in_time))

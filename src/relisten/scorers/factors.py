@@ -1,0 +1,58 @@
+"""ALS on a weighting of the log: the model of Sguerra et al. (2025)."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from relisten.als import top_k
+from relisten.jit import kernel
+from relisten.scorers.lists import Ranked, ScoreBased, best_unseen
+from relisten.scorers.past import Past
+from relisten.scorers.settings import Settings
+
+
+@dataclass
+class WeightedALS(ScoreBased):
+    """Items by their inner product with the user. A user with no listen gets popular items."""
+
+    settings: Settings = field(default_factory=Settings)
+    seed: int = 0
+    threads: int | None = None
+
+    def fit(self, past: Past) -> Self:
+        self.past = past
+        als = self.settings.als(self.seed, self.threads).fit(past.confidence(self.settings))
+        self.user_factors, self.item_factors = als.user_factors, als.item_factors
+        return self
+
+    def best_new(self, users: np.ndarray, k: int) -> Ranked:
+        queries, past = self.user_factors[users], self.past
+        items, scores = top_k(queries, self.item_factors, k, past.seen[users], threads=self.threads)
+        if (unknown := ~queries.any(axis=1)).any():
+            items[unknown], scores[unknown] = best_unseen(past, past.listeners, users[unknown], k)
+        return items, scores
+
+    def pair_scores(self) -> np.ndarray:
+        seen = self.past.seen
+        scores = np.empty(seen.nnz, np.float32)
+        _products(seen.indptr, seen.indices, self.user_factors, self.item_factors, scores)
+        return scores
+
+
+def _pair_products(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    users: np.ndarray,
+    items: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    for user in range(len(users)):
+        for entry in range(offsets[user], offsets[user + 1]):
+            total, item = np.float32(0), columns[entry]
+            for factor in range(users.shape[1]):
+                total += users[user, factor] * items[item, factor]
+            scores[entry] = total
+
+
+_products = kernel(_pair_products, fastmath=True)
