@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import relisten
-from relisten.cli import logs, uncertainty
+from relisten.cli import fetch, logs, uncertainty
 from relisten.errors import RelistenError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ COMMANDS = (
 )
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(fetch.app, name="fetch")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,90 @@
+"""`relisten fetch`, from the command line to `rl.read`."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import relisten as rl
+from relisten.cli import main
+from relisten.errors import OutputError
+from tests.services.server import KEY, Reply, Track, tracks
+
+
+@pytest.fixture
+def command(service, folder):
+    return ["fetch", service, "-o", str(folder), "--rate", "100000"]
+
+
+def status_of(arguments):
+    with pytest.raises(SystemExit) as exited:
+        main(arguments)
+    return exited.value.code
+
+
+def test_a_second_run_is_refused_and_a_killed_one_resumes(server, command, fetch, stored):
+    user = server.add("ada", tracks(3500), tracks(5))
+    reached, killed = threading.Event(), threading.Event()
+
+    def hang_on_the_third_page(request):
+        if len(server.asked("plays")) == 3:
+            reached.set()
+            killed.wait()
+
+    server.intercept = hang_on_the_third_page
+    program = "from relisten.cli import main; main()"
+    with subprocess.Popen([sys.executable, "-c", program, *command, "ada"]) as process:
+        try:
+            while not reached.wait(0.05):
+                assert process.poll() is None
+            with pytest.raises(OutputError, match="Another run"):
+                fetch("ada")
+        finally:
+            process.kill()
+            killed.set()
+
+    unanswered = server.requests[-1].query
+    server.heal()
+    user.plays += tracks(7, user.plays[-1].time + 1)
+    assert status_of([*command, "ada"]) == 0
+    assert server.asked("plays")[0].query == unanswered
+    assert stored("plays", "ada") == user.plays
+    assert stored("loves", "ada") == user.loves
+
+
+def test_the_command_says_what_became_of_each_user(server, command, capsys):
+    server.add("ada", tracks(30), tracks(2), friends=["bob", "gone"])
+    server.add("bob", tracks(31), tracks(2))
+    limits = ["--max-users", "3", "--min-loves", "2", "--max-plays", "30"]
+    assert status_of([*command, "ada", *limits]) == 0
+    out, err = capsys.readouterr()
+    assert "1 fetched, 1 outside cohort, 1 skipped" in out
+    assert "'gone': skipped: no such user" in err
+    assert KEY not in out + err
+
+
+def test_the_command_fails_if_a_user_is_incomplete_or_none_is_there(server, command, capsys):
+    assert status_of([*command, "ada"]) == 1
+    assert "Nobody could be fetched: no such user" in capsys.readouterr().err
+    server.add("ada", tracks(3))
+    server.fail("plays", Reply(b"", 500), times=99)
+    assert status_of([*command, "ada"]) == 1
+    assert "Run the same command again" in capsys.readouterr().err
+
+
+def test_the_folder_reads_as_one_log(server, fetch, folder):
+    ada = server.add("ada", tracks(1200), loves=tracks(3))
+    server.add("007", tracks(50), loves=[Track(0, "Artist 4", "Song 4")])
+    server.add("silent")
+    server.add("heavy", tracks(2001))
+    fetch(["ada", "007", "silent", "heavy"], max_plays=2000)
+    ada.plays += tracks(10, ada.plays[-1].time + 60)
+    fetch("ada")
+
+    log = rl.read(folder)
+    assert dict(log.events["user"].value_counts().rows()) == {"ada": 1210, "007": 50}
+    assert log.events["item"].n_unique() == 40
+    assert log.events["time"].dt.epoch("s").max() == ada.plays[-1].time
+    joined = log.feedback.join(log.events, on=["user", "item"], how="semi")
+    assert dict(joined["user"].value_counts().rows()) == {"ada": 3, "007": 1}
