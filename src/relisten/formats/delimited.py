@@ -1,0 +1,195 @@
+"""CSV and its relatives: find the separator and the header, then parse block by block."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import polars as pl
+
+from relisten.formats import formulas, text
+from relisten.formats.files import File
+from relisten.formats.layout import Layout
+from relisten.formats.table import Chunk, NotALogError, Piece, Table, distinct_names
+
+SEPARATORS = ",\t;|"
+HEADER_LINES = 50
+"""How far down a header is looked for."""
+MAX_COLUMNS = 10_000
+OVERFLOW = ""
+"""A column after the last, which only a row with too many fields fills."""
+
+Familiarity = Callable[[Sequence[str]], int]
+"""How many of a row's cells are column names that mean something."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    names: list[str]
+    lines_before: int = 0
+    quoted: bool = True
+    padded: bool = False
+    """A space follows each separator, and so comes before any quote."""
+
+
+def open_delimited(
+    file: File, head: str, encoding: str, layouts: Sequence[Layout], familiarity: Familiarity
+) -> Table:
+    lines = re.split(r"\r*\n|\r", head, maxsplit=HEADER_LINES)[:HEADER_LINES]
+    dialect = _headerless(lines, layouts) or _from_header(lines, familiarity)
+    if len(dialect.names) > MAX_COLUMNS:
+        raise NotALogError(f"{file.origin} has over {MAX_COLUMNS:,} columns.")
+
+    def pieces(wanted: Sequence[str]) -> Iterator[Piece]:
+        parts = text.pieces_of(file, encoding)
+        if "\n" not in head.rstrip():
+            parts = (part.replace(b"\r", b"\n") for part in parts)
+        parts = chain([_after_lines(next(parts), dialect.lines_before)], parts)
+        for block in text.blocks_of(file.origin, parts, partial(_end_of_last_row, dialect)):
+            yield partial(_parse, block, dialect, wanted, file.origin)
+
+    return Table(file.origin, "tsv" if dialect.separator == "\t" else "csv", dialect.names, pieces)
+
+
+def _headerless(lines: list[str], layouts: Sequence[Layout]) -> Dialect | None:
+    """The columns of a source that has no header, if most lines look like its lines."""
+    filled = [line[:2000] for line in lines if line.strip()]
+    for layout in layouts:
+        if form := layout.headerless:
+            matches = [bool(re.fullmatch(form.line, line)) for line in filled]
+            # A first line of another shape is a header, unless it has a blank for its time.
+            if 2 * sum(matches) >= len(matches) and matches[0]:
+                return Dialect(form.separator, list(form.names), quoted=form.quoted)
+    return None
+
+
+def _from_header(lines: list[str], familiarity: Familiarity) -> Dialect:
+    """Take the line and separator that give the most known names, or else the most columns."""
+
+    def promise(choice: tuple[int, str]) -> tuple[int, bool, int, int]:
+        cells = _cells(lines[choice[0]], choice[1])
+        return familiarity(cells), len(cells) > 1, -choice[0], len(cells)
+
+    choices = [(row, each) for row in range(len(lines)) for each in SEPARATORS]
+    row, separator = max(choices, key=promise)
+    names = _cells(lines[row], separator)
+    if familiarity(names) < 2 <= familiarity(lines[0].split()):
+        row, separator, names = 0, " ", _cells(lines[0], " ")
+    numbers = [str(position) for position in range(1, len(names) + 1)]
+    if familiarity(numbers) > familiarity(names):
+        return Dialect(separator, numbers, row)
+    padded = separator != " " and any(f'{separator} "' in line for line in lines)
+    padded |= f"{separator} " in lines[row]
+    return Dialect(separator, distinct_names(names), row + 1, padded=padded)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
+
+
+def _after_lines(block: bytes, count: int) -> bytes:
+    start = re.match(rb"(?:[^\r\n]*(?:\r*\n|\r|$)){%d}" % count, block)
+    return block[start.end() :] if start else b""
+
+
+def _end_of_last_row(dialect: Dialect, block: bytes) -> int:
+    """A newline that is not inside quotes: one that ends a line which is a whole row.
+
+    Counting quotes from the start would be slower, and one stray quote would upset it for good.
+    """
+    last = end = block.rfind(b"\n") + 1
+    for _ in range(1000):
+        if not end:
+            break
+        start = block.rfind(b"\n", 0, end - 1) + 1
+        line = block[start:end]
+        fields = line.count(dialect.separator.encode()) + 1
+        if fields >= len(dialect.names) and line.count(b'"') % 2 == 0:
+            return end
+        end = start
+    return last
+
+
+def _parse(block: bytes, dialect: Dialect, wanted: Sequence[str], origin: str) -> Chunk:
+    rows = _parse_regular(block, dialect, wanted)
+    if rows is None:
+        with text.decoding(origin, "utf-8"):
+            rows = _parse_irregular(block.decode(), dialect, wanted)
+    whole = rows
+    if rows[OVERFLOW].null_count() < rows.height:
+        whole = rows.filter(pl.col(OVERFLOW).str.strip_chars().fill_null("") == "")
+    malformed, whole = rows.height - whole.height, whole.drop(OVERFLOW)
+    return Chunk(formulas.restore(whole) if b"'" in block else whole, malformed)
+
+
+def _parse_regular(block: bytes, dialect: Dialect, wanted: Sequence[str]) -> pl.DataFrame | None:
+    """Parse at full speed, if each line is one row and any quotes are where they belong."""
+    has_quotes = dialect.quoted and b'"' in block
+    if has_quotes and dialect.padded:
+        return None
+    names = [*dialect.names, OVERFLOW]
+    try:
+        rows = pl.read_csv(
+            block,
+            has_header=False,
+            separator=dialect.separator,
+            quote_char='"' if has_quotes else None,
+            schema=dict.fromkeys(names, pl.String),
+            columns=sorted(names.index(name) for name in [*wanted, OVERFLOW]),
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    if has_quotes and rows.height != block.count(b"\n") + (not block.endswith(b"\n")):
+        return None
+    return rows
+
+
+def _parse_irregular(block: str, dialect: Dialect, wanted: Sequence[str]) -> pl.DataFrame:
+    """Parse row by row. A quote that does not open a well-formed field is part of the text."""
+    lines = io.StringIO(block, newline="\n").readlines()
+    width = len(dialect.names)
+    rows: list[list[str]] = []
+    at = 0
+    while at < len(lines):
+        cells, used = lines[at].rstrip("\r\n").split(dialect.separator), 1
+        if dialect.quoted and '"' in lines[at]:
+            cells, used = _quoted_row(lines[at : at + 100], dialect) or (cells, 1)
+        rows.append(cells)
+        at += used
+    columns = {
+        name: [row[place] or None if place < len(row) else None for row in rows]
+        for place, name in enumerate(dialect.names)
+        if name in wanted
+    }
+    columns[OVERFLOW] = ["".join(row[width:]) for row in rows]
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+
+
+def _quoted_row(lines: list[str], dialect: Dialect) -> tuple[list[str], int] | None:
+    """The cells of the row that starts `lines`, and how many lines it takes."""
+    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return _row_with_trailing_text(lines[0], dialect)
+    width = len(dialect.names)
+    swallows_rows = reader.line_num > 1 and all(
+        line.count(dialect.separator) + 1 == width for line in lines[: reader.line_num]
+    )
+    return None if swallows_rows else (cells, reader.line_num)
+
+
+def _row_with_trailing_text(line: str, dialect: Dialect) -> tuple[list[str], int] | None:
+    """A row whose only fault is spaces after a closing quote."""
+    tidy = re.sub(f'" +(?={re.escape(dialect.separator)}|\r?$)', '"', line)
+    return None if tidy == line else _quoted_row([tidy], dialect)

@@ -1,0 +1,293 @@
+"""From paths, globs, folders and archives to single files, with limits on what they expand to."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import os
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from relisten.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_EXPANSION = 500
+"""Bytes out for each byte of a compressed file, once past FREE_BYTES. Real logs reach about 50."""
+FREE_BYTES = 64 << 20
+MAX_NESTING = 3
+MAX_MEMBERS = 1_000_000
+SMALL_BYTES = 32 << 20
+HEAD_BYTES = 1 << 18
+
+DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
+}
+DAMAGE = (
+    EOFError,
+    OSError,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    zstd.ZstdError,
+)
+
+
+class Allowance:
+    """The bytes that one file on disk may still expand to, over all that is packed in it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.left = FREE_BYTES + MAX_EXPANSION * path.stat().st_size
+        self.members = 0
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise InputError(
+                f"{self.path} expands to over {MAX_EXPANSION} times its size, which no real log "
+                "does. If you trust it, unpack it yourself and read what is inside."
+            )
+
+    def count_member(self) -> None:
+        self.members += 1
+        if self.members > MAX_MEMBERS:
+            raise InputError(f"{self.path} holds over {MAX_MEMBERS:,} files. Unpack it first.")
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk or in an archive."""
+
+    origin: str
+    size: int
+    """As it is stored, so before its own compression is undone."""
+    open_stored: Callable[[], IO[bytes]]
+    allowance: Allowance
+    export: str
+    """The path that was named or matched: this file, or the folder or archive that it is in."""
+    path: Path | None = None
+    transient: bool = False
+    """It can be read only until the next file is asked for."""
+
+    @property
+    def stem(self) -> str:
+        return name_of(self.origin)
+
+    @property
+    def is_named(self) -> bool:
+        return self.origin == self.export
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The content, decompressed."""
+        with readable(self.origin), ExitStack() as stack:
+            stream: Any = stack.enter_context(self.open_stored())
+            if decompress := _decompressor(stream):
+                stream = stack.enter_context(decompress(stream))
+                stream = io.BufferedReader(_Metered(stream, self.allowance))
+            yield stream
+
+    def head(self, size: int = HEAD_BYTES) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """The content at a path, for containers that are not read from front to back."""
+        with self.open() as stream, ExitStack() as stack:
+            if self.path and stream.seekable():
+                yield self.path
+                return
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "content"
+            with copy.open("wb") as target:
+                shutil.copyfileobj(stream, target)
+            yield copy
+
+
+def name_of(path: str) -> str:
+    """The last part of a path, without the extensions that say how it is stored."""
+    name = PurePosixPath(path.replace(os.sep, "/")).name
+    return re.sub(r"(?i)(?<=.)(\.\w+)?(\.(gz|bz2|xz|zst))?$", "", name, count=1)
+
+
+@contextmanager
+def readable(origin: str) -> Iterator[None]:
+    """Turn the errors of a file that is cut short, damaged or locked into a message."""
+    try:
+        yield
+    except DAMAGE as error:
+        if isinstance(error, OSError) and error.errno and error.errno != 22:
+            raise InputError(f"Cannot read {origin}: {error.strerror}.") from error
+        raise InputError(
+            f"{origin} is damaged or cut short ({error}). Download or copy it again."
+        ) from error
+
+
+def find(source: str | os.PathLike[str]) -> list[Path]:
+    """The paths that a path or a glob stands for."""
+    text = os.path.expanduser(source)  # noqa: PTH111 (Path fails on an unknown ~name)
+    if os.path.lexists(text):
+        return [Path(text)]
+    matches = glob.glob(text, recursive=True) if "\0" not in text else []  # noqa: PTH207
+    if not matches:
+        raise InputError(f"There is no file or folder at {text!r}.")
+    found = set(map(Path, matches))
+    return sorted((path for path in found if found.isdisjoint(path.parents)), key=_natural)
+
+
+def files_under(export: Path) -> Iterator[File]:
+    """The files at a path, with folders walked and archives opened, in the order of their names."""
+    with readable(str(export)), ExitStack() as stack:
+        paths = [export]
+        if export.is_dir():
+            inside = (path for path in export.rglob("*") if path.is_file())
+            paths = [path for path in inside if not _is_hidden(path.relative_to(export).as_posix())]
+        elif not export.is_file():
+            # A pipe can be read only once, and recognising a file takes more than one look.
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "content"
+            with export.open("rb") as pipe, copy.open("wb") as target:
+                shutil.copyfileobj(pipe, target)
+            yield from _unpack(replace(_on_disk(copy, export), origin=str(export), transient=True))
+            return
+        for path in sorted(paths, key=_natural):
+            yield from _unpack(_on_disk(path, export))
+
+
+def _on_disk(path: Path, export: Path) -> File:
+    opener = partial(open, path, "rb")
+    return File(str(path), path.stat().st_size, opener, Allowance(path), str(export), path)
+
+
+def _unpack(file: File, depth: int = 0) -> Iterator[File]:
+    head = file.head(512)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        members = _zip_members(file)
+    elif head[257:262] == b"ustar" and head[262:263] in b"\0 " and b"\0" in head:
+        members = _tar_members(file)
+    else:
+        yield file
+        return
+    for member in members:
+        if member is file:
+            yield file
+        elif depth >= MAX_NESTING:
+            raise InputError(
+                f"{file.export} nests archives more than {MAX_NESTING} deep. Unpack it first."
+            )
+        else:
+            yield from _unpack(member, depth + 1)
+
+
+def _zip_members(file: File) -> Iterator[File]:
+    """The members of a zip, or the file itself if it is a workbook."""
+    with file.on_disk() as path, readable(file.origin), _zip_errors(file.origin):
+        # It is closed by the last member that is done with it, which may be on another thread.
+        archive = zipfile.ZipFile(path)
+        entries = archive.infolist()
+        file.allowance.spend(sum(entry.file_size for entry in entries))
+        if any(entry.filename.startswith("xl/workbook.") for entry in entries):
+            archive.close()
+            yield file
+            return
+        for entry in sorted(entries, key=lambda entry: _natural(entry.filename)):
+            file.allowance.count_member()
+            if entry.filename.endswith("/") or _is_hidden(entry.filename):
+                continue
+            origin = f"{file.origin}/{entry.filename}"
+            if entry.flag_bits & 1:
+                raise InputError(f"{origin} is encrypted. Unpack it with its password first.")
+            opener = partial(archive.open, entry)
+            with _zip_errors(origin):
+                opener().close()
+            transient = path != file.path or file.transient
+            yield File(
+                origin, entry.file_size, opener, file.allowance, file.export, None, transient
+            )
+
+
+@contextmanager
+def _zip_errors(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except (NotImplementedError, ValueError) as error:
+        raise InputError(
+            f"Cannot unzip {origin} ({error}). Unpack it with another tool."
+        ) from error
+
+
+def _tar_members(file: File) -> Iterator[File]:
+    """A tar is read from front to back, so each member is set aside while it is in use."""
+    with (
+        file.open() as stream,
+        tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20) as archive,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        for entry in archive:
+            file.allowance.count_member()
+            if not entry.isfile() or _is_hidden(entry.name):
+                continue
+            if entry.issparse():
+                file.allowance.spend(entry.size)
+            content: Any = archive.extractfile(entry)
+            member = replace(file, origin=f"{file.origin}/{entry.name}", size=entry.size)
+            if entry.size <= SMALL_BYTES:
+                opener = partial(io.BytesIO, content.read())
+                yield replace(member, open_stored=opener, path=None, transient=False)
+                continue
+            copy = Path(scratch) / "member"
+            with copy.open("wb") as target:
+                shutil.copyfileobj(content, target)
+            yield replace(member, open_stored=partial(open, copy, "rb"), path=copy, transient=True)
+
+
+def _is_hidden(name: str) -> bool:
+    return any(
+        part.startswith((".", "~$", "__MACOSX", "_temporary")) and part != ".."
+        for part in PurePosixPath(name).parts
+    )
+
+
+def _natural(path: Path | str) -> str:
+    """A key that puts part 2 before part 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+
+
+def _decompressor(stream: IO[bytes]) -> Callable[[Any], Any] | None:
+    magic = stream.read(10)
+    stream.seek(0)
+    return next((opener for sign, opener in DECOMPRESSORS.items() if re.match(sign, magic)), None)
+
+
+class _Metered(io.RawIOBase):
+    """A decompressed stream that draws on an allowance."""
+
+    def __init__(self, stream: Any, allowance: Allowance) -> None:
+        self.stream, self.allowance = stream, allowance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self.stream.readinto(buffer)
+        self.allowance.spend(size)
+        return size
