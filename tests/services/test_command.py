@@ -7,7 +7,6 @@ import threading
 import pytest
 
 import relisten as rl
-from relisten.cli import main
 from relisten.errors import OutputError
 from tests.services.server import KEY, Reply, Track, tracks
 
@@ -17,13 +16,7 @@ def command(service, folder):
     return ["fetch", service, "-o", str(folder), "--rate", "100000"]
 
 
-def status_of(arguments):
-    with pytest.raises(SystemExit) as exited:
-        main(arguments)
-    return exited.value.code
-
-
-def test_a_second_run_is_refused_and_a_killed_one_resumes(server, command, fetch, stored):
+def test_a_second_run_is_refused_and_a_killed_one_resumes(server, cli, command, fetch, stored):
     user = server.add("ada", tracks(3500), tracks(5))
     reached, killed = threading.Event(), threading.Event()
 
@@ -47,30 +40,27 @@ def test_a_second_run_is_refused_and_a_killed_one_resumes(server, command, fetch
     unanswered = server.requests[-1].query
     server.heal()
     user.plays += tracks(7, user.plays[-1].time + 1)
-    assert status_of([*command, "ada"]) == 0
+    cli(*command, "ada")
     assert server.asked("plays")[0].query == unanswered
     assert stored("plays", "ada") == user.plays
     assert stored("loves", "ada") == user.loves
 
 
-def test_the_command_says_what_became_of_each_user(server, command, capsys):
+def test_the_command_says_what_became_of_each_user(server, cli, command):
     server.add("ada", tracks(30), tracks(2), friends=["bob", "gone"])
     server.add("bob", tracks(31), tracks(2))
     limits = ["--max-users", "3", "--min-loves", "2", "--max-plays", "30"]
-    assert status_of([*command, "ada", *limits]) == 0
-    out, err = capsys.readouterr()
+    out, err = cli(*command, "ada", *limits)
     assert "1 fetched, 1 outside cohort, 1 skipped" in out
     assert "'gone': skipped: no such user" in err
     assert KEY not in out + err
 
 
-def test_the_command_fails_if_a_user_is_incomplete_or_none_is_there(server, command, capsys):
-    assert status_of([*command, "ada"]) == 1
-    assert "Nobody could be fetched: no such user" in capsys.readouterr().err
+def test_the_command_fails_if_a_user_is_incomplete_or_none_is_there(server, cli, command):
+    assert "Nobody could be fetched: no such user" in cli(*command, "ada", status=1).err
     server.add("ada", tracks(3))
     server.fail("plays", Reply(b"", 500), times=99)
-    assert status_of([*command, "ada"]) == 1
-    assert "Run the same command again" in capsys.readouterr().err
+    assert "Run the same command again" in cli(*command, "ada", status=1).err
 
 
 def test_the_folder_reads_as_one_log(server, fetch, folder):

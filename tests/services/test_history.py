@@ -1,6 +1,7 @@
 """Paging and updating: the folder ends up holding exactly what the service holds."""
 
 import random
+import time
 
 import polars as pl
 import pytest
@@ -36,7 +37,7 @@ def test_listenbrainz_plays_that_share_a_second(server, listenbrainz, stored):
 def test_listenbrainz_gets_past_a_second_that_overfills_a_page(server, listenbrainz):
     server.add("ada", tracks(5) + tracks(1010, START + DAY, step=0, songs=1010))
     (user,) = listenbrainz("ada").users.to_dicts()
-    assert (user["stored"], user["reason"]) == (1005, "10 plays are undated or were not served")
+    assert (user["stored"], user["reason"]) == (1005, "plays undated or not served: 10")
 
 
 def test_plays_deleted_while_paging_shift_nothing(server, fetch, stored):
@@ -54,7 +55,7 @@ def test_plays_deleted_while_paging_shift_nothing(server, fetch, stored):
 
 def test_undated_plays_are_counted_and_not_downloaded(server, lastfm, stored):
     server.add("ada", tracks(5000, start=1, step=1) + tracks(10))
-    assert lastfm("ada").users["reason"][0] == "5,000 plays are undated or were not served"
+    assert lastfm("ada").users["reason"][0] == "plays undated or not served: 5,000"
     lastfm("ada")
     assert stored("plays", "ada") == tracks(10)
     assert len(server.asked("plays")) == 2
@@ -65,10 +66,29 @@ def test_a_later_run_fetches_only_new_and_late_plays(server, fetch, stored):
     fetch("ada")
     newest = user.plays[-1].time
     user.plays += [Track(newest + 60, "New", "Song"), Track(newest - 14 * DAY, "Late", "Song")]
+    del user.plays[-9:-5]
     server.heal()
     fetch("ada")
     assert stored("plays", "ada") == sorted(user.plays)
     assert len(server.asked("plays")) == 1
+
+
+def test_an_old_deletion_is_noticed_among_new_plays(server, fetch, stored):
+    user = server.add("ada", tracks(100, step=DAY))
+    fetch("ada")
+    user.plays = tracks(110, step=DAY)[1:]
+    fetch("ada")
+    assert stored("plays", "ada") == user.plays
+
+
+@pytest.mark.parametrize("count", [3, 100])
+def test_a_count_that_is_wrong_or_lags_causes_no_second_download(server, lastfm, count):
+    user = server.add("ada", tracks(100, step=DAY))
+    server.fail("profile", Reply({"user": {"name": "ada", "playcount": count}}), times=2)
+    lastfm("ada")
+    user.plays.append(Track(int(time.time()), "Just", "Now"))
+    assert lastfm("ada").users["stored"][0] == 101
+    assert len(server.asked("plays")) == 2
 
 
 def test_random_changes_between_runs_are_followed(server, fetch, stored):

@@ -15,7 +15,7 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-Users = Annotated[list[str], typer.Argument(metavar="USER...", help="User names on the service.")]
+Users = Annotated[list[str], typer.Argument(help="User names on the service.")]
 Output = Annotated[
     Path,
     typer.Option(
@@ -32,7 +32,7 @@ BaseUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="Another server that speaks this API.")
 ]
 Rate = Annotated[
-    float, typer.Option(help="Requests a second. Only another server may get more than this.")
+    float, typer.Option(help="Requests a second. The public service gets at most the default.")
 ]
 
 

@@ -155,8 +155,8 @@ class Harvester:
         if objection := self.cohort.objection(record):
             return OUTSIDE, objection
         History(self.service, self.folder, self.state, record).update()
-        missing = record.uncovered
-        return FETCHED, f"{missing:,} plays are undated or were not served" if missing else ""
+        missing = max(0, record.uncovered)
+        return FETCHED, f"plays undated or not served: {missing:,}" if missing else ""
 
     def _friends(self, record: Record) -> list[str]:
         """Asked for once, so that later runs come to the same users."""

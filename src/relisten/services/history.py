@@ -14,6 +14,8 @@ from relisten.services.state import Record, State
 
 LATE_SECONDS = 15 * 86_400
 """Last.fm takes a scrobble for two weeks after it was played. A day is added for bad clocks."""
+COUNT_LAG_SECONDS = 3600
+"""A profile's count is cached, and is read before the history, so it may lack the latest plays."""
 FEEDBACK_ATTEMPTS = 3
 
 
@@ -41,12 +43,15 @@ class History:
         if self._plays.is_empty():
             self._download_from(0)
             return
-        shrunk = self._count < record.counted
-        if not shrunk:
-            self._download_from(record.settled)
-        if shrunk or self._count - record.stored > record.uncovered:
+        self._download_from(record.settled)
+        if self._excess(self._count - record.uncovered):
             note(f"{record.name!r}: older plays were added or deleted; fetching all again.")
             self._download_from(0)
+
+    def _excess(self, count: int) -> int:
+        """How far `count` is above the stored plays, or below those it must know of by now."""
+        known = int((self._plays["time"] < time.time() - COUNT_LAG_SECONDS).sum())
+        return count - min(max(count, known), self._plays.height)
 
     def _download_from(self, since: int) -> None:
         record = self._record
@@ -81,7 +86,7 @@ class History:
         if record.stored:
             record.settled = min(self._plays["time"][-1], int(time.time())) - LATE_SECONDS
         if not record.since:
-            record.uncovered = max(0, record.counted - record.stored)
+            record.uncovered = self._excess(record.counted)
         self._state.end_download(record)
 
     def _stage_pages(self) -> Iterator[None]:

@@ -99,9 +99,7 @@ class LastFm:
 
 def _check(status: int, body: Json) -> None:
     """Errors are told by the body, because some come with HTTP 200 and passing ones with 400."""
-    error = body.get("error")
-    # Libre.fm nests the code.
-    match str(error.get("code") if isinstance(error, dict) else error):
+    match str(body.get("error")):
         case "10" | "26":
             raise ServiceError("The key in LASTFM_API_KEY is invalid or suspended. Set another.")
         case "17":

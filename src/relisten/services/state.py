@@ -43,9 +43,9 @@ class Record:
     stored: int = 0
     """Plays in the user's file."""
     counted: int = 0
-    """Plays that the profile counted when the file was written."""
+    """Plays that the profile counted when the latest download began."""
     uncovered: int = 0
-    """Plays that the profile counts but that a download of everything did not bring."""
+    """The profile's count less the plays that a download of everything brought."""
     settled: int = 0
     """No play is expected to arrive with a time before this."""
     since: int = 0
