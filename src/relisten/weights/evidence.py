@@ -1,14 +1,23 @@
 """What a weighting scheme may look at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
+from scipy.sparse import csr_matrix
 
 from relisten.caching import cached
 from relisten.formats.batch import SECOND
 from relisten.log.log import Log
+from relisten.log.matrix import pair_rows
 from relisten.log.partition import Partition
 from relisten.uncertainty.surface import Reliability, Surface
+from relisten.weights.opinions import standing_opinions
+from relisten.weights.settings import Settings
+
+_DAY = 86_400
+_FAINTEST = 1e-9
+"""An old listen still counts for something, so its pair keeps an entry."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,10 +25,8 @@ class Context:
     """What all partitions share: the settings, and facts about the whole log, found when needed."""
 
     log: Log
-    given_surface: Reliability | None
-    epsilon: float
-    count_skips: bool
-    half_life: float
+    given_surface: Reliability | None = None
+    settings: Settings = field(default_factory=Settings)
 
     @cached
     def surface(self) -> Reliability:
@@ -41,6 +48,10 @@ class Context:
         """The time of the log's last event, in microseconds."""
         return self.log.totals.last or 0
 
+    @cached
+    def opinions(self) -> pl.DataFrame:
+        return standing_opinions(self.log.coded_feedback)
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -51,20 +62,43 @@ class Evidence:
 
     partition: Partition
     context: Context
+    has_unplayed: bool = False
+
+    @property
+    def settings(self) -> Settings:
+        return self.context.settings
 
     @property
     def epsilon(self) -> float:
-        return self.context.epsilon
+        return self.settings.epsilon
+
+    @cached
+    def with_unplayed(self) -> "Evidence":
+        """These pairs, and after them those that are loved or banned but were never played."""
+        return replace(self, has_unplayed=True)
 
     @property
     def listens(self) -> np.ndarray:
         """Each pair's listens."""
-        return self.partition.history.pair_listens
+        return self._padded(self.partition.history.pair_listens)
+
+    @property
+    def skips(self) -> np.ndarray:
+        """Each pair's skips."""
+        return self.over_skips(1)
+
+    @property
+    def opinion(self) -> np.ndarray:
+        """For each pair, 1 if it is loved at the end of the log, -1 if it is banned, and else 0."""
+        opinion = np.zeros(len(self.listens), np.int8)
+        rated = self._rated.filter(pl.col("pair") < len(opinion))
+        opinion[rated["pair"].to_numpy()] = rated["opinion"].to_numpy()
+        return opinion
 
     @property
     def item_mean_listens(self) -> np.ndarray:
         """For each pair, its item's listens per listener."""
-        return self.context.item_mean_listens[self.partition.history.pair_item]
+        return self.context.item_mean_listens[self._codes("item", self.partition.history.pair_item)]
 
     @property
     def age(self) -> np.ndarray:
@@ -74,7 +108,7 @@ class Evidence:
     @property
     def freshness(self) -> np.ndarray:
         """1 for an event at the end of the log, halved for each `half_life` days before it."""
-        return np.exp2(self.age / (-86_400 * self.context.half_life))
+        return np.maximum(np.exp2(self.age / (-_DAY * self.settings.half_life)), _FAINTEST)
 
     @property
     def mean(self) -> np.ndarray:
@@ -88,10 +122,51 @@ class Evidence:
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum one value an event over each pair's listens, and its skips too if `count_skips`."""
-        if self.context.count_skips:
-            return self.partition.sum_by_pair(values) * (self.listens > 0)
-        return self.partition.sum_by_pair(values * self.partition.listened)
+        if self.settings.count_skips:
+            return self._padded(self.partition.sum_by_pair(values)) * (self.listens > 0)
+        return self.over_listens(values)
+
+    def over_listens(self, values: np.ndarray | float) -> np.ndarray:
+        """Sum one value an event over each pair's listens."""
+        return self._padded(self.partition.sum_by_pair(values * self.partition.listened))
+
+    def over_skips(self, values: np.ndarray | float) -> np.ndarray:
+        """Sum one value an event over each pair's skips."""
+        return self._padded(self.partition.sum_by_pair(values * ~self.partition.listened))
+
+    def rows(self, weights: np.ndarray, items: int) -> csr_matrix:
+        """One weight a pair, as the rows of these users in a matrix. Zeros get no entry."""
+        played = len(self.partition.history.pair_item)
+        rows = pair_rows(self.partition, weights[:played], items)
+        if len(weights) == played:
+            return rows
+        user, item = (self._unplayed[name].to_numpy() for name in ("user", "item"))
+        cells = user - self.partition.first_user, item
+        return rows + csr_matrix((weights[played:], cells), rows.shape)
 
     @cached
     def _posterior(self) -> np.ndarray:
         return self.context.surface.read(self.partition, self.context.log)
+
+    @cached
+    def _rated(self) -> pl.DataFrame:
+        """user, item, opinion and pair. Pairs never played are numbered after all the others."""
+        partition, opinions = self.partition, self.context.opinions
+        users = [partition.first_user, partition.first_user + len(partition.users)]
+        start, stop = np.searchsorted(opinions["user"].to_numpy(), np.array(users, np.int32))
+        played = pl.DataFrame({"user": partition.pair_user, "item": partition.history.pair_item})
+        rated = opinions[start:stop].join(
+            played.with_row_index("pair"), on=["user", "item"], how="left", maintain_order="left"
+        )
+        pair = pl.col("pair")
+        return rated.with_columns(pair.fill_null(pair.is_null().cum_sum() + played.height - 1))
+
+    @cached
+    def _unplayed(self) -> pl.DataFrame:
+        return self._rated.filter(pl.col("pair") >= len(self.partition.history.pair_item))
+
+    def _padded(self, values: np.ndarray) -> np.ndarray:
+        return np.pad(values, (0, self._unplayed.height)) if self.has_unplayed else values
+
+    def _codes(self, name: str, played: np.ndarray) -> np.ndarray:
+        return np.append(played, self._unplayed[name]) if self.has_unplayed else played

@@ -1,9 +1,11 @@
 """The weighting schemes. Each gives one weight a pair; a weight of 0 gives the pair no entry."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from relisten.log.log import Log
 from relisten.weights.evidence import Evidence
 
 Scheme = Callable[[Evidence], np.ndarray]
@@ -38,15 +40,81 @@ def binary(pairs: Evidence) -> np.ndarray:
 
 
 def decay(pairs: Evidence) -> np.ndarray:
-    return pairs.total(np.maximum(pairs.freshness, 1e-9))
+    return pairs.over_listens(pairs.freshness)
 
 
-PAPER_SCHEMES: dict[str, Scheme] = {
-    "linear": linear,
-    "log": logarithmic,
-    "log-popularity": log_popularity,
-    "sum-posterior": sum_posterior,
-    "log-sum-posterior": log_sum_posterior,
-    "sum-confidence": sum_confidence,
+def aged_confidence(pairs: Evidence) -> np.ndarray:
+    return pairs.total(pairs.freshness * pairs.mean / (pairs.epsilon + pairs.hdi_width))
+
+
+def loved(pairs: Evidence) -> np.ndarray:
+    pairs = pairs.with_unplayed
+    return _signed_log(pairs, _with_loves(pairs, pairs.listens))
+
+
+def signed(pairs: Evidence) -> np.ndarray:
+    pairs = pairs.with_unplayed
+    return _signed_log(pairs, _with_bans(pairs, _balance(pairs, 1.0)))
+
+
+def combined(pairs: Evidence) -> np.ndarray:
+    pairs = pairs.with_unplayed
+    balance = _balance(pairs, pairs.freshness)
+    return _signed_log(pairs, _with_bans(pairs, _with_loves(pairs, balance)))
+
+
+def _balance(pairs: Evidence, worth: np.ndarray | float) -> np.ndarray:
+    return pairs.over_listens(worth) - pairs.settings.skip_weight * pairs.over_skips(worth)
+
+
+def _with_loves(pairs: Evidence, balance: np.ndarray) -> np.ndarray:
+    return np.where(pairs.opinion > 0, np.maximum(balance, 0) + pairs.settings.love_weight, balance)
+
+
+def _with_bans(pairs: Evidence, balance: np.ndarray) -> np.ndarray:
+    return np.where(pairs.opinion < 0, np.minimum(balance, 0) - pairs.settings.ban_weight, balance)
+
+
+def _signed_log(pairs: Evidence, balance: np.ndarray) -> np.ndarray:
+    return np.sign(balance) * np.log1p(np.abs(balance) / pairs.epsilon)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A named scheme, with what a search over schemes has to know of it."""
+
+    function: Scheme
+    settings: tuple[str, ...] = ()
+    """The parameters of `weigh` that are worth tuning for it."""
+    needs: tuple[str, ...] = ()
+    """Of "skip", "love" and "ban". On a log with none of these it adds nothing to other schemes."""
+
+    def __call__(self, pairs: Evidence) -> np.ndarray:
+        return self.function(pairs)
+
+    def suits(self, log: Log) -> bool:
+        """Whether `log` has what this scheme is for."""
+        present = set(log.coded_feedback["kind"].unique())
+        if log.totals.item_listens.sum() < len(log):
+            present.add("skip")
+        return not self.needs or not present.isdisjoint(self.needs)
+
+
+PAPER_SCHEMES = {
+    "linear": Recipe(linear),
+    "log": Recipe(logarithmic, ("epsilon",)),
+    "log-popularity": Recipe(log_popularity, ("epsilon",)),
+    "sum-posterior": Recipe(sum_posterior, ("surface",)),
+    "log-sum-posterior": Recipe(log_sum_posterior, ("surface",)),
+    "sum-confidence": Recipe(sum_confidence, ("surface", "epsilon")),
 }
-SCHEMES = PAPER_SCHEMES | {"binary": binary, "decay": decay}
+SCHEMES = PAPER_SCHEMES | {
+    "binary": Recipe(binary),
+    "decay": Recipe(decay, ("half_life",)),
+    "aged-confidence": Recipe(aged_confidence, ("surface", "epsilon", "half_life")),
+    "loved": Recipe(loved, ("epsilon", "love_weight"), ("love",)),
+    "signed": Recipe(signed, ("epsilon", "skip_weight", "ban_weight"), ("skip", "ban")),
+    "combined": Recipe(
+        combined, ("epsilon", "half_life", "skip_weight", "love_weight", "ban_weight")
+    ),
+}

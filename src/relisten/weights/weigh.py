@@ -1,6 +1,6 @@
 """`rl.weigh`: a scheme applied to a log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,16 @@ from scipy.sparse import csr_matrix
 from relisten import checks
 from relisten.errors import ParameterError
 from relisten.log.log import Log
-from relisten.log.matrix import pair_rows, stack
+from relisten.log.matrix import stack
 from relisten.log.partition import Partition
 from relisten.uncertainty.surface import Reliability
 from relisten.weights.evidence import Context, Evidence
 from relisten.weights.schemes import SCHEMES, Scheme
+from relisten.weights.settings import Settings
+
+_NOBODY = Partition(
+    0, np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, bool), {}
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +70,8 @@ def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) ->
     - `surface`: for the posterior schemes; by default `Surface.fit(log, preset="paper")`.
     - `epsilon` (0.1): ε in the log schemes, and the floor added to HDI widths in "sum-confidence".
     - `count_skips` (False): sum posteriors over a pair's skips as well as its listens.
+    - `half_life` (90): the days in which an event loses half its worth, in the schemes that age.
+    - `skip_weight` (0.5), `love_weight` (10), `ban_weight` (10): what each is worth, in listens.
 
     >>> import relisten as rl
     >>> log = rl.simulate(users=20, items=50, events=1000)
@@ -76,38 +83,48 @@ def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) ->
 
 
 def weigh_by_partition(
-    log: Log,
-    scheme: str | Scheme = "sum-confidence",
-    *,
-    surface: Reliability | None = None,
-    epsilon: float = 0.1,
-    count_skips: bool = False,
-    half_life: float = 90.0,
+    log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any
 ) -> Iterator[Weights]:
     """`weigh` for one run of users after another, for a log whose weights need not all be held."""
+    log, weighed = weigher(log, scheme, **settings)
+    return log.map(weighed, "Weighing pairs")
+
+
+def weigher(
+    log: Log, scheme: str | Scheme, *, surface: Reliability | None = None, **settings: Any
+) -> tuple[Log, Callable[[Partition], Weights]]:
+    """`log` under the surface's rule for skips, and the function that weighs a partition of it.
+
+    All that the scheme needs of the whole log has been computed, so the function reads no other
+    partition.
+    """
     function = scheme if callable(scheme) else SCHEMES[checks.one_of("scheme", scheme, SCHEMES)]
-    epsilon = checks.number("epsilon", checks.positive("epsilon", epsilon), least=1e-12, most=1e12)
     if surface is not None:
         if not isinstance(surface, Reliability):
             raise ParameterError(f"surface must come from Surface.fit, not be {surface!r}.")
         log = surface.labelled(log)
-    context = Context(log, surface, epsilon, count_skips, checks.positive("half_life", half_life))
+    context = Context(log, surface, Settings.named(settings))
 
     def weighed(partition: Partition) -> Weights:
         rows = apply_scheme(function, Evidence(partition, context), len(log.items))
         return Weights(rows, log.users.slice(partition.first_user, rows.shape[0]), log.items)
 
-    if len(log.partitions) > 1:
-        # A trial run fills in what the scheme needs of the context, once and not in every thread.
+    # A trial run fills in what the scheme needs of the context, once and not in every thread.
+    if not callable(scheme):
+        weighed(_NOBODY)
+    elif len(log.partitions) > 1:
+        # A user's own function need not cope with having no pairs.
         weighed(log.partitions[0])
-    return log.map(weighed, "Weighing pairs")
+    return log, weighed
 
 
 def apply_scheme(scheme: Scheme, pairs: Evidence, items: int) -> csr_matrix:
     """The weights of one partition, as rows of a matrix."""
     weights = np.asarray(scheme(pairs), np.float64)
+    if weights.shape != pairs.listens.shape:
+        pairs = pairs.with_unplayed
     if weights.shape != pairs.listens.shape or not np.isfinite(weights).all():
         raise ParameterError(
             f"The scheme {getattr(scheme, '__name__', scheme)} must give one finite weight a pair."
         )
-    return pair_rows(pairs.partition, weights, items)
+    return pairs.rows(weights, items)
