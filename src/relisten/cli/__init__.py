@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import relisten
-from relisten.cli import fetch, logs, uncertainty
+from relisten.cli import compare, fetch, logs, uncertainty
 from relisten.errors import RelistenError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ COMMANDS = (
     logs.convert,
     uncertainty.curve,
     uncertainty.weights,
+    compare.compare,
     logs.simulate,
 )
 for command in COMMANDS:

@@ -78,6 +78,14 @@ class Split:
             first, second = (times.min() + round(share * np.ptp(times)) for share in SHARES)
         return cls(log, (int(first), int(second)))
 
+    @property
+    def times(self) -> list[str | float] | None:
+        """`cuts` as `of` takes them, and as JSON can hold them."""
+        if self.cuts is None:
+            return None
+        times = map(self.log.clock.time, self.cuts)
+        return [time if isinstance(time, float) else time.isoformat() for time in times]
+
     def part_of(self, partition: Partition) -> np.ndarray:
         """TRAIN, VALIDATION or TEST for each event."""
         if self.cuts is None:
@@ -117,10 +125,9 @@ class Split:
         """
         log, code = known_items_only(self.events(TRAIN, part - 1))
         past, later = Past(log), Past(self.events(part, part))
-        pairs, heard = later.seen.tocoo(), later.listens > 0
-        user, item = pairs.row[heard], code[pairs.col[heard]]
-        seen = past.seen.tocoo()
-        repeat = np.isin(_keys(user, item), _keys(seen.row, seen.col), assume_unique=True)
+        heard = later.listens > 0
+        user, item = later.pair_user[heard], code[later.seen.indices[heard]]
+        repeat = past.has(user, item)
         chosen = zip(KINDS, (~repeat, repeat, np.ones_like(repeat)), strict=True)
         return Fold(
             past, {kind: Targets.of_pairs(user[of], item[of]) for kind, of in chosen if of.any()}
@@ -144,10 +151,6 @@ def known_items_only(log: Log) -> tuple[Log, np.ndarray]:
         ),
     )
     return recoded, code
-
-
-def _keys(user: np.ndarray, item: np.ndarray) -> np.ndarray:
-    return user.astype(np.int64) << 32 | item
 
 
 def _without_later_feedback(log: Log) -> Log:

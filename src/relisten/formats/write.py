@@ -47,6 +47,11 @@ def write_table(
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise now the OutputError that `write_table` would raise after the work is done."""
     _writer_for(Path(path))
+    check_destination(path)
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    """Raise an OutputError unless a file of any format can be written at `path`."""
     target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise OutputError(f"Cannot write {path}: it is a folder or a device. Name a file.")

@@ -28,7 +28,8 @@ class WeightedALS(ScoreBased):
 
     def best_new(self, users: np.ndarray, k: int) -> Ranked:
         queries, past = self.user_factors[users], self.past
-        items, scores = top_k(queries, self.item_factors, k, past.seen[users], threads=self.threads)
+        seen = past.excluded[users]
+        items, scores = top_k(queries, self.item_factors, k, seen, threads=self.threads)
         if (unknown := ~queries.any(axis=1)).any():
             items[unknown], scores[unknown] = best_unseen(past, past.listeners, users[unknown], k)
         return items, scores

@@ -48,7 +48,7 @@ class ScoreBased(ABC):
 
 def best_unseen(past: Past, item_scores: np.ndarray, users: np.ndarray, k: int) -> Ranked:
     """The best new items for `users` by a score that is the same for everybody."""
-    seen = past.seen[users]
+    seen = past.excluded[users]
     # No list reaches further down than this, whatever its user has seen.
     depth = k + np.diff(seen.indptr).max(initial=0)
     leading = np.zeros(len(item_scores), np.bool_)
@@ -59,9 +59,8 @@ def best_unseen(past: Past, item_scores: np.ndarray, users: np.ndarray, k: int) 
 def _widened(ranked: Ranked, k: int) -> Ranked:
     items, scores = ranked
     missing = (0, 0), (0, k - items.shape[1])
-    return np.pad(items, missing, constant_values=-1), np.pad(
-        scores, missing, constant_values=-np.inf
-    )
+    items = np.pad(items, missing, constant_values=-1)
+    return items, np.pad(scores, missing, constant_values=-np.inf)
 
 
 def _merged(first: Ranked, second: Ranked) -> Ranked:

@@ -1,7 +1,8 @@
 """A log to learn from, with all that the scorers fitted on it can share."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -12,7 +13,8 @@ from relisten.formats.batch import SECOND
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.scorers.settings import Settings
-from relisten.weights.weigh import weigh
+from relisten.uncertainty.surface import Surface
+from relisten.weights.weigh import Weights
 
 DAY = 86_400 * SECOND
 
@@ -25,8 +27,10 @@ class Past:
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self._surface = lru_cache(maxsize=64)(lambda settings: settings.fit_surface(log))
-        self._weights = lru_cache(maxsize=8)(weigh)
+        surface = cache(partial(Surface.fit, log))
+        self._weights = lru_cache(maxsize=16)(
+            lambda settings: settings.weigh(log, surface(**settings.of_surface))
+        )
         self._transposed: dict[int, Confidence] = {}
 
     @cached
@@ -39,6 +43,11 @@ class Past:
         return csr_matrix((np.ones(len(items), np.bool_), items, offsets), shape)
 
     @cached
+    def excluded(self) -> csr_matrix:
+        """`seen` with sorted rows, which `top_k` takes without a copy."""
+        return self.seen.sorted_indices()
+
+    @cached
     def listens(self) -> np.ndarray:
         """The listens of each pair."""
         return self.by_pair(lambda part: part.history.pair_listens)
@@ -47,6 +56,16 @@ class Past:
     def listeners(self) -> np.ndarray:
         """The number of users who have listened to each item."""
         return self.by_item(self.listens > 0)
+
+    @property
+    def pair_user(self) -> np.ndarray:
+        """The user of each pair."""
+        return self.by_pair(lambda part: part.pair_user)
+
+    def has(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Whether each of these distinct pairs has an event."""
+        known = self.pair_user.astype(np.int64) << 32 | self.seen.indices
+        return np.isin(user.astype(np.int64) << 32 | item, known, assume_unique=True)
 
     @property
     def days(self) -> float:
@@ -66,17 +85,13 @@ class Past:
         """Add up one value a pair to one value an item."""
         return np.bincount(self.seen.indices, values, len(self.log.items))
 
+    def weights(self, settings: Settings) -> Weights:
+        """The weights under `settings`, which models that differ only in ALS share."""
+        return self._weights(replace(settings, alpha=1, factors=1, penalty=1, iterations=1))
+
     def confidence(self, settings: Settings) -> Confidence:
         """The matrix that ALS is fitted on under `settings`."""
-        surface = self._surface(Settings(surface=settings.surface, bins=settings.bins))
-        weights = self._weights(
-            self.log,
-            settings.scheme,
-            surface=surface,
-            epsilon=settings.epsilon,
-            half_life=settings.half_life,
-        )
-        matrix = weights.to_confidence(settings.alpha, paper=settings.paper)
+        matrix = self.weights(settings).to_confidence(settings.alpha, paper=settings.raw_weights)
         known = self._transposed.get(matrix.nnz)
         if known is not None and _same_pattern(known, matrix):
             return known.with_values(matrix.data)

@@ -11,61 +11,74 @@ from relisten.als import ALS
 from relisten.atomic import replacing
 from relisten.errors import InputError, OutputError, ParameterError
 from relisten.log.log import Log
-from relisten.uncertainty.presets import PRESETS
-from relisten.uncertainty.surface import Surface
+from relisten.uncertainty.presets import preset_named
+from relisten.uncertainty.surface import Reliability, Surface
 from relisten.weights.schemes import SCHEMES, Scheme
+from relisten.weights.settings import Settings as SchemeSettings
+from relisten.weights.weigh import Weights, weigh
 
 FORMAT = {"format": "relisten settings", "version": 1}
+SURFACE_SETTINGS = ("preset", "prior", "bins", "min_recency", "max_playcount", "outside")
 
 
-@dataclass(frozen=True)
-class Settings:
+@dataclass(frozen=True, kw_only=True)
+class Settings(SchemeSettings):
     """A weighting scheme, its surface, and the ALS that is fitted on its weights.
 
-    - `scheme`, `epsilon`, `half_life` (days): as in `rl.weigh`.
-    - `surface`: "default" for the convention of `Surface.fit`, or one of its presets. `bins`
-      overrides its bins of recency.
-    - `alpha`: confidence is 1 + α·w with the weights scaled to mean 1, or α·w if `paper`.
-    - `factors`, `penalty`, `iterations`: as in `rl.ALS`.
+    - `scheme`, `epsilon`, `half_life` and the other settings of schemes: as in `rl.weigh`.
+    - `preset`, `prior`, `bins`, `min_recency`, `max_playcount`, `outside`: as in `Surface.fit`.
+    - `alpha`: confidence is 1 + α·w with the weights scaled to mean 1, or α·w with `raw_weights`.
+    - `factors`, `penalty`, `penalty_per_entry`, `iterations`: as in `rl.ALS`.
 
-    >>> Settings("log", alpha=4.0).als(seed=1).factors
+    >>> Settings(scheme="log", alpha=4.0).als(seed=1).factors
     64
     """
 
     scheme: str | Scheme = "log"
-    alpha: float = 10.0
-    epsilon: float = 0.1
-    half_life: float = 90.0
-    surface: str = "paper"
+    preset: str | None = "paper"
+    prior: tuple[float, float] | None = None
     bins: int | None = None
-    paper: bool = False
+    min_recency: float | None = None
+    max_playcount: int | None = None
+    outside: str | None = None
+    alpha: float = 3.0
+    raw_weights: bool = False
     factors: int = 64
-    penalty: float = 100.0
+    penalty: float = 50.0
+    penalty_per_entry: float = 0.0
     iterations: int = 15
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not callable(self.scheme):
             checks.one_of("scheme", self.scheme, SCHEMES)
-        for name in ("alpha", "epsilon", "half_life"):
-            checks.positive(name, getattr(self, name))
-        checks.one_of("surface", self.surface, ["default", *PRESETS])
-        checks.one_of("paper", self.paper, [False, True])
-        if self.bins is not None:
-            checks.integer("bins", self.bins)
+        preset_named(self.preset)
+        checks.positive("alpha", self.alpha, most=1e9)
+        checks.one_of("raw_weights", self.raw_weights, [False, True])
         self.als()
+
+    @property
+    def of_surface(self) -> dict[str, Any]:
+        """The arguments of `Surface.fit`."""
+        return {name: getattr(self, name) for name in SURFACE_SETTINGS}
 
     def fit_surface(self, log: Log) -> Surface:
         """The surface that the posterior schemes read."""
-        preset = None if self.surface == "default" else self.surface
-        return Surface.fit(log, preset=preset, bins=self.bins)
+        return Surface.fit(log, **self.of_surface)
+
+    def weigh(self, log: Log, surface: Reliability | None = None) -> Weights:
+        """The weights of `log`. Pass the result of `fit_surface` if it is at hand."""
+        own = {field.name: getattr(self, field.name) for field in fields(SchemeSettings)}
+        return weigh(log, self.scheme, surface=surface or self.fit_surface(log), **own)
 
     def als(self, seed: int = 0, threads: int | None = None) -> ALS:
         """The model, not yet fitted."""
         return ALS(
-            self.factors, self.penalty, iterations=self.iterations, seed=seed, threads=threads
+            self.factors, self.penalty, self.penalty_per_entry, self.iterations, seed, threads
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """The keyword arguments for `Recommender`."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -79,6 +92,11 @@ class Settings:
     def load(cls, path: str | os.PathLike[str]) -> "Settings":
         """Read a settings file, or the winner from the JSON result of a comparison."""
         content = read_json(path, "relisten settings", "relisten comparison")
+        if content.get("settings", {}) is None:
+            raise InputError(
+                f"The winner in {path} is your own scheme, which a file cannot hold. "
+                "In Python, use Recommender(**result.settings.to_dict())."
+            )
         try:
             return cls(**content["settings"])
         except (KeyError, TypeError) as error:
