@@ -3,6 +3,7 @@ from .compare import Comparison as Comparison
 from .compare import compare as compare
 from .compare import tune as tune
 from .errors import InputError as InputError
+from .errors import MemoryLimitError as MemoryLimitError
 from .errors import ParameterError as ParameterError
 from .errors import RelistenError as RelistenError
 from .log.export import write as write

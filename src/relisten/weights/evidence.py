@@ -7,10 +7,14 @@ import polars as pl
 from scipy.sparse import csr_matrix
 
 from relisten.caching import cached
+from relisten.errors import ParameterError
 from relisten.formats.batch import SECOND
 from relisten.log.log import Log
 from relisten.log.matrix import pair_rows
 from relisten.log.partition import Partition
+from relisten.uncertainty.grouping import groupings
+from relisten.uncertainty.groups import GroupedSurface
+from relisten.uncertainty.listeners import typicality
 from relisten.uncertainty.surface import Reliability, Surface
 from relisten.weights.opinions import standing_opinions
 from relisten.weights.settings import Settings
@@ -30,7 +34,28 @@ class Context:
 
     @cached
     def surface(self) -> Reliability:
-        return self.given_surface or Surface.fit(self.log, preset="paper")
+        overall = self.given_surface or Surface.fit(self.log, preset="paper")
+        by, timezone = self.settings.by, self.settings.timezone
+        if by is None:
+            return overall
+        if not isinstance(overall, Surface):
+            raise ParameterError("This surface is grouped already. Use it with sum-confidence.")
+        return GroupedSurface.fit(self.log, by, surface=overall, timezone=timezone)
+
+    @cached
+    def by_context(self) -> "Context":
+        """With a surface for each value of `by`, else of a context column, else of the daypart."""
+        if self.settings.by is not None or isinstance(self.given_surface, GroupedSurface):
+            return self
+        return replace(self, settings=replace(self.settings, by=groupings(self.log)[0]))
+
+    @cached
+    def by_cluster(self) -> "Context":
+        return replace(self, settings=replace(self.settings, by="cluster"))
+
+    @cached
+    def typicality(self) -> np.ndarray:
+        return typicality(self.log)["typicality"].to_numpy()
 
     @cached
     def item_mean_listens(self) -> np.ndarray:
@@ -99,6 +124,11 @@ class Evidence:
     def item_mean_listens(self) -> np.ndarray:
         """For each pair, its item's listens per listener."""
         return self.context.item_mean_listens[self._codes("item", self.partition.history.pair_item)]
+
+    @property
+    def typicality(self) -> np.ndarray:
+        """For each pair, how typical its user is, from 0 to 1."""
+        return self.context.typicality[self._codes("user", self.partition.pair_user)]
 
     @property
     def age(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The weighting schemes. Each gives one weight a pair; a weight of 0 gives the pair no entry."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,18 @@ def decay(pairs: Evidence) -> np.ndarray:
 
 def aged_confidence(pairs: Evidence) -> np.ndarray:
     return pairs.total(pairs.freshness * pairs.mean / (pairs.epsilon + pairs.hdi_width))
+
+
+def context_confidence(pairs: Evidence) -> np.ndarray:
+    return sum_confidence(replace(pairs, context=pairs.context.by_context))
+
+
+def cluster_confidence(pairs: Evidence) -> np.ndarray:
+    return sum_confidence(replace(pairs, context=pairs.context.by_cluster))
+
+
+def typical_confidence(pairs: Evidence) -> np.ndarray:
+    return sum_confidence(pairs) * pairs.typicality
 
 
 def loved(pairs: Evidence) -> np.ndarray:
@@ -112,6 +124,9 @@ SCHEMES = PAPER_SCHEMES | {
     "binary": Recipe(binary),
     "decay": Recipe(decay, ("half_life",)),
     "aged-confidence": Recipe(aged_confidence, ("surface", "epsilon", "half_life")),
+    "context-confidence": Recipe(context_confidence, ("surface", "epsilon", "by"), ("skip",)),
+    "cluster-confidence": Recipe(cluster_confidence, ("surface", "epsilon"), ("skip",)),
+    "typical-confidence": Recipe(typical_confidence, ("surface", "epsilon")),
     "loved": Recipe(loved, ("epsilon", "love_weight"), ("love",)),
     "signed": Recipe(signed, ("epsilon", "skip_weight", "ban_weight"), ("skip", "ban")),
     "combined": Recipe(

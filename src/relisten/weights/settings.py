@@ -1,5 +1,6 @@
 """The settings that schemes read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -16,6 +17,8 @@ class Settings:
     skip_weight: float = 0.5
     love_weight: float = 10.0
     ban_weight: float = 10.0
+    by: str | Sequence[str] | None = None
+    timezone: str = "UTC"
 
     def __post_init__(self) -> None:
         for name in ("epsilon", "half_life", "love_weight", "ban_weight"):

@@ -72,6 +72,7 @@ def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) ->
     - `count_skips` (False): sum posteriors over a pair's skips as well as its listens.
     - `half_life` (90): the days in which an event loses half its worth, in the schemes that age.
     - `skip_weight` (0.5), `love_weight` (10), `ban_weight` (10): what each is worth, in listens.
+    - `by`, `timezone`: read posteriors from a surface for each group, as in `GroupedSurface.fit`.
 
     >>> import relisten as rl
     >>> log = rl.simulate(users=20, items=50, events=1000)

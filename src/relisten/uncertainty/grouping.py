@@ -1,0 +1,100 @@
+"""Which group an event belongs to: by its context, its local time, its artist or its user."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from relisten.errors import ParameterError
+from relisten.log.log import Log
+from relisten.log.partition import Partition
+
+_LOCAL = pl.col("local")
+_DAYPARTS = pl.Series(["night", "morning", "afternoon", "evening"])
+_WEEKDAYS = pl.Series("Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split())
+
+
+def _named(names: pl.Series, index: pl.Expr) -> pl.Expr:
+    return pl.lit(names.cast(pl.Enum(names))).gather(index)
+
+
+CLOCK_GROUPS = {
+    "daypart": _named(_DAYPARTS, _LOCAL.dt.hour() // 6),
+    "hour": _LOCAL.dt.hour(),
+    "weekday": _named(_WEEKDAYS, _LOCAL.dt.weekday() - 1),
+    "month": _LOCAL.dt.month(),
+}
+
+
+def context_columns(log: Log) -> list[str]:
+    """The columns that were kept with `rl.read(context=...)`."""
+    details = next(log.map(lambda partition: set(partition.details)))
+    return sorted(details - {"played", "stamp", "split"})
+
+
+def groupings(log: Log) -> list[str]:
+    """The values of `by` that are worth trying on `log`, the likeliest first."""
+    return [*context_columns(log), "daypart", "weekday"]
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The keys of the groups. A context column comes before any other key of its name."""
+
+    keys: tuple[str, ...]
+    timezone: str
+    members: pl.DataFrame | None
+    """`user` and the keys, if it is users that are grouped."""
+
+    @classmethod
+    def checked(cls, log: Log, by: str | Sequence[str] | pl.DataFrame, timezone: str) -> "Grouping":
+        check_timezone(log, timezone)
+        if isinstance(by, pl.DataFrame):
+            if "user" not in by.columns or by.width < 2 or by["user"].is_duplicated().any():
+                raise ParameterError(
+                    "A frame given as by needs a user column, one row a user, and a group column."
+                )
+            members = by.with_columns(pl.col("user").cast(pl.String))
+            if not log.users.cast(pl.String).is_in(members["user"].implode()).any():
+                raise ParameterError("No user of the frame given as by is in the log.")
+            return cls(tuple(by.drop("user").columns), timezone, members)
+        keys = tuple(by) if isinstance(by, list | tuple) else (by,)
+        if not keys or not all(isinstance(key, str) for key in keys):
+            raise ParameterError(f"by must be a name, several or a Polars frame, not {by!r}.")
+        return cls(tuple(dict.fromkeys(map(str, keys))), timezone, None)
+
+    def labels(self, partition: Partition, log: Log) -> pl.DataFrame:
+        """The keys of each event."""
+        if self.members is None:
+            return pl.DataFrame([self._label(key, partition, log).alias(key) for key in self.keys])
+        users = log.users.slice(partition.first_user, len(partition.users)).cast(pl.String)
+        own = users.to_frame().join(self.members, on="user", how="left", maintain_order="left")
+        return own.drop("user")[partition.user - partition.first_user]
+
+    def _label(self, key: str, partition: Partition, log: Log) -> pl.Series:
+        context = partition.details.keys() - {"played", "stamp", "split"}
+        if key in context:
+            return partition.details[key]
+        if key in CLOCK_GROUPS:
+            utc = pl.Series("local", partition.time).cast(pl.Datetime("us", "UTC"))
+            local = utc.dt.convert_time_zone(self.timezone).to_frame()
+            return local.select(CLOCK_GROUPS[key]).to_series()
+        if key == "artist" and key in log.catalogue.columns:
+            return log.catalogue[key].gather(partition.item)
+        artist = ["artist"] if "artist" in log.catalogue.columns else []
+        known = ", ".join([*sorted(context), *CLOCK_GROUPS, *artist, "cluster"])
+        raise ParameterError(
+            f"by must be one of {known}; not {key!r}. To group by another column, keep it when "
+            "the log is read, with context=[...] or --context."
+        )
+
+
+def check_timezone(log: Log, timezone: str) -> None:
+    try:
+        pl.Series([0], dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
+    except (pl.exceptions.PolarsError, TypeError):
+        raise ParameterError(
+            f"timezone must be a name such as Europe/Paris or UTC, not {timezone!r}."
+        ) from None
+    if timezone != "UTC" and not log.clock.calendar:
+        raise ParameterError("This log has relative times, so a timezone does not apply to it.")

@@ -1,0 +1,143 @@
+"""How typical each user is, and which users listen alike.
+
+One user has too few events for a whole surface, so both rest on 13 coarse zones of it.
+"""
+
+import numpy as np
+import polars as pl
+from scipy.special import rel_entr, softmax
+
+from relisten import checks
+from relisten.log.log import Log
+from relisten.log.partition import Partition
+from relisten.progress import note
+from relisten.uncertainty.grid import Grid
+
+MAX_CLUSTERS = 20
+
+_HOUR = 3600.0
+_PLAYCOUNT_BAND = np.array([0, 1, 1, 2, 2, 2, 2, 2, 2, 2, 3], np.int32)
+_ZONES = Grid(np.array([0, _HOUR, 36 * _HOUR, 14 * 24 * _HOUR, np.inf]), 3, "nearest")
+_PRIOR_EVENTS = 20
+"""The events, behaving as everyone's do, that are added to each user's own."""
+_USUAL_MOST_CLUSTERS = 8
+_FITTED_USERS = 5000
+
+
+def typicality(log: Log) -> pl.DataFrame:
+    """user, events, typicality, habits, outcomes. The scores fall from 1, for a user like the log.
+
+    `habits` compares where a user's events fall by play count and recency, and `outcomes` how often
+    they are listens there. Each is exp(-KL divergence) from the whole log, and `typicality` is their
+    product. A user with few events is taken to be typical.
+
+    >>> import relisten as rl
+    >>> rl.typicality(rl.simulate(users=20, items=50, events=1000)).shape
+    (20, 5)
+    """
+    counts = _zone_counts(log).sum(axis=0)
+    everyone = counts.sum(axis=0) + 1e-9
+    everyone /= everyone.sum()
+    own = counts + _PRIOR_EVENTS * everyone
+    own /= own.sum(axis=(1, 2), keepdims=True)
+    whole = np.exp(-rel_entr(own, everyone).sum(axis=(1, 2))).clip(max=1)
+    habits = np.exp(-rel_entr(own.sum(axis=2), everyone.sum(axis=1)).sum(axis=1)).clip(max=1)
+    scores = {"typicality": whole, "habits": habits, "outcomes": (whole / habits).clip(max=1)}
+    return pl.DataFrame({"user": log.users, "events": log.totals.user_events} | scores)
+
+
+def cluster_users(log: Log, clusters: int | None = None, *, seed: int = 0) -> pl.DataFrame:
+    """user and cluster, for users whose listen rates by play count and recency are alike.
+
+    The model is a mixture of binomials. By default clusters are added, up to 8, while they clearly
+    improve the prediction of half of each user's items from the other half. Cluster 0 is the
+    largest. Pass the frame to `GroupedSurface.fit` as `by`.
+
+    >>> import relisten as rl
+    >>> rl.cluster_users(rl.simulate(users=20, items=50, events=1000), clusters=2).columns
+    ['user', 'cluster']
+    """
+    if clusters is not None:
+        checks.integer("clusters", clusters, most=MAX_CLUSTERS)
+    random = np.random.default_rng(checks.integer("seed", seed, least=0))
+    halves = _zone_counts(log)
+    counts = halves.sum(axis=0)
+    cluster = np.zeros(len(counts), np.int64)
+    if counts.sum(axis=(0, 1)).all():
+        sample = random.permutation(np.flatnonzero(log.totals.user_events))[:_FITTED_USERS]
+        number = clusters or _supported_clusters(halves[:, sample], random)
+        found = _Mixture(counts[sample], number, random).evidence(counts).argmax(axis=1)
+        cluster = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+    if clusters and cluster.max(initial=0) + 1 < clusters:
+        note(f"The users' skips tell only {cluster.max(initial=0) + 1} of the clusters apart.")
+    return pl.DataFrame({"user": log.users, "cluster": cluster})
+
+
+class _Mixture:
+    """Clusters fitted by EM to counts shaped (users, zones, outcomes): the best of a few starts."""
+
+    def __init__(self, counts: np.ndarray, clusters: int, random: np.random.Generator) -> None:
+        fits = []
+        for _ in range(3):
+            likelihood = self._fit(counts, random.dirichlet(np.ones(clusters), len(counts)))
+            fits.append((likelihood, self.shares, self.rates))
+        _, self.shares, self.rates = max(fits, key=lambda fit: fit[0])
+
+    def evidence(self, counts: np.ndarray) -> np.ndarray:
+        """The log probability of each user's outcomes together with each cluster."""
+        log_rates = np.log(self.rates).reshape(len(self.rates), -1)
+        return counts.reshape(len(counts), -1) @ log_rates.T + np.log(self.shares)
+
+    def prediction(self, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+        """The log likelihood of each user's `unknown` outcomes, going by the `known` ones."""
+        rates = np.tensordot(softmax(self.evidence(known), axis=1), self.rates, 1)
+        return (unknown * np.log(rates)).sum(axis=(1, 2))
+
+    def _fit(self, counts: np.ndarray, membership: np.ndarray) -> float:
+        counts = counts.astype(np.float64)
+        everyone = counts.sum(axis=0) + 0.5
+        prior = 2 * everyone / everyone.sum(axis=1, keepdims=True)
+        likelihood = -np.inf
+        for step in range(100):
+            self.shares = (membership.sum(axis=0) + 1) / sum(membership.shape)
+            outcomes = np.tensordot(membership.T, counts, 1) + prior
+            self.rates = outcomes / outcomes.sum(axis=2, keepdims=True)
+            evidence = self.evidence(counts)
+            best = evidence.max(axis=1, keepdims=True)
+            membership = np.exp(evidence - best)
+            total = membership.sum(axis=1, keepdims=True)
+            membership /= total
+            before, likelihood = likelihood, float((best + np.log(total)).sum())
+            # The clusters start out alike, and need some steps to draw apart.
+            if step > 10 and likelihood - before < 1e-3 * len(counts):
+                break
+        return likelihood
+
+
+def _supported_clusters(halves: np.ndarray, random: np.random.Generator) -> int:
+    def predicted(clusters: int) -> np.ndarray:
+        return _Mixture(halves[0], clusters, random).prediction(halves[0], halves[1])
+
+    most = min(_USUAL_MOST_CLUSTERS, halves.shape[1] // 5)
+    clusters, fit = 1, predicted(1)
+    while clusters < most:
+        gain = predicted(clusters + 1) - fit
+        if gain.sum() <= 2.5 * np.sqrt(len(gain) * gain.var()) + 5:
+            break
+        clusters, fit = clusters + 1, fit + gain
+    return clusters
+
+
+def _zone_counts(log: Log) -> np.ndarray:
+    """Skips and listens, shaped (2, users, zones, 2), in two halves of each user's pairs."""
+
+    def count(partition: Partition) -> np.ndarray:
+        history, users = partition.history, len(partition.users)
+        zone = _ZONES.cells(_PLAYCOUNT_BAND.take(history.playcount, mode="clip"), history.recency)
+        user = (partition.user - partition.first_user).astype(np.int64)
+        half = (history.pair - history.pair_offsets[user]) % 2
+        slot = ((half * users + user) * _ZONES.size + zone) * 2 + partition.listened
+        counts = np.bincount(slot, minlength=4 * users * _ZONES.size).astype(np.int32)
+        return counts.reshape(2, users, _ZONES.size, 2)
+
+    return np.concatenate(list(log.map(count, "Profiling users")), axis=1)
