@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from relisten import checks
-from relisten.als.blas import gram, one_blas_thread, spectrum
+from relisten.als.basis import gram, one_blas_thread, spectrum
 from relisten.als.matrix import LARGEST, as_csr, as_factors, confidence_rows
 from relisten.errors import ParameterError
 from relisten.jit import kernel
@@ -32,8 +32,8 @@ class FoldIn:
         penalty = checks.number("penalty", penalty, most=LARGEST)
         self._per_entry = checks.number("penalty_per_entry", penalty_per_entry, most=LARGEST)
         self._threads = None if threads is None else checks.integer("threads", threads)
-        values, vectors = spectrum(gram(self._items, threads))
         with one_blas_thread():
+            values, vectors = spectrum(gram(self._items))
             self._shared = (vectors * (values + penalty)) @ vectors.T
 
     def __call__(self, confidence: Any) -> np.ndarray:

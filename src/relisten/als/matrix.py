@@ -8,7 +8,7 @@ from scipy import sparse
 
 from relisten.errors import ParameterError
 
-LARGEST = 1e12  # For confidences, penalties and factors: their products must fit in float32.
+LARGEST = 1e9  # For confidences, penalties and factors: their products must fit in float32.
 
 
 class Rows(NamedTuple):

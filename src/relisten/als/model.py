@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from relisten import checks
-from relisten.als.blas import gram
+from relisten.als.basis import gram
 from relisten.als.folding import FoldIn
 from relisten.als.matrix import LARGEST, Confidence, as_csr, confidence_rows
 from relisten.als.ranking import top_k

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from relisten import checks
+from relisten.als.dense import TILE, tile
 from relisten.als.matrix import as_csr, as_factors, frozen, pattern
-from relisten.als.vectors import at_least, full, load, store
+from relisten.als.vectors import LANES, above, element, full, load, lowest_bit, store
 from relisten.errors import ParameterError
 from relisten.jit import kernel
 from relisten.threads import map_threads
 
-LANES = 16  # Queries scored side by side.
-TILE = 4  # Items scored side by side.
 PIECE_ROWS = 512
 
 
@@ -50,23 +50,20 @@ def top_k(
 
     def rank_piece(start: int) -> None:
         rows = slice(start, start + PIECE_ROWS)
-        scratch = np.zeros((items.shape[1] + TILE + 1, LANES), np.float32)
-        hidden = np.zeros(len(items), np.uint16)
         _rank(
             queries[rows],
             items,
             candidates,
             offsets[start:],
             columns,
-            scratch,
-            hidden,
+            np.zeros((items.shape[1] + TILE + 1, LANES), np.float32),
+            np.zeros(len(items), np.uint16),
             indices[rows],
             scores[rows],
         )
 
     list(map_threads(rank_piece, range(0, len(queries), PIECE_ROWS), threads))
-    order = np.lexsort((indices, -scores))
-    return np.take_along_axis(indices, order, 1), np.take_along_axis(scores, order, 1)
+    return indices, scores
 
 
 def _excluded(exclude: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -88,57 +85,88 @@ def _candidates(allowed: Any, items: int) -> np.ndarray:
 
 
 @kernel
-def _rank(queries, items, candidates, offsets, columns, scratch, hidden, indices, scores):  # type: ignore
+def _rank(
+    queries: np.ndarray,
+    items: np.ndarray,
+    candidates: np.ndarray,
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    scratch: np.ndarray,
+    hidden: np.ndarray,
+    indices: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Score LANES queries at a time, one in each lane, and keep a heap of the best for each.
+
+    `scratch` holds the queries transposed, a tile of scores, and the score that each query's next
+    item must beat. Bit n of `hidden[item]` says that lane n excludes the item.
+    """
     factors, k, last = items.shape[1], indices.shape[1], len(candidates) - 1
     bar = factors + TILE
     for first in range(0, len(queries), LANES):
-        lanes = min(LANES, len(queries) - first)
+        stop = min(first + LANES, len(queries))
         store(scratch, bar * LANES, full(np.inf, LANES))
-        for lane in range(lanes):
-            scratch[bar, lane] = -np.inf
-            for f in range(factors):
-                scratch[f, lane] = queries[first + lane, f]
-            for entry in range(offsets[first + lane], offsets[first + lane + 1]):
-                hidden[columns[entry]] |= 1 << lane
+        for row in range(first, stop):
+            scratch[bar, row - first] = -np.inf
+            for factor in range(factors):
+                scratch[factor, row - first] = queries[row, factor]
+            for entry in range(offsets[row], offsets[row + 1]):
+                hidden[columns[entry]] |= 1 << (row - first)
+
         for at in range(0, last + 1, TILE):
-            a, b = candidates[at], candidates[min(at + 1, last)]
-            c, d = candidates[min(at + 2, last)], candidates[min(at + 3, last)]
-            sa = sb = sc = sd = full(0, LANES)
-            for f in range(factors):
-                q = load(scratch, f * LANES, LANES)
-                sa, sb = sa + q * items[a, f], sb + q * items[b, f]
-                sc, sd = sc + q * items[c, f], sd + q * items[d, f]
-            t = load(scratch, bar * LANES, LANES)
-            if not (at_least(sa, t) | at_least(sb, t) | at_least(sc, t) | at_least(sd, t)):
+            starts = (
+                element(candidates, at) * factors,
+                element(candidates, min(at + 1, last)) * factors,
+                element(candidates, min(at + 2, last)) * factors,
+                element(candidates, min(at + 3, last)) * factors,
+            )
+            a, b, c, d = tile(items, starts, 1, scratch, 0, factors)
+            bars = load(scratch, bar * LANES, LANES)
+            hits = (
+                above(a, bars) | above(b, bars) << 16 | above(c, bars) << 32 | above(d, bars) << 48
+            )
+            if not hits:
                 continue
-            store(scratch, factors * LANES, sa)
-            store(scratch, (factors + 1) * LANES, sb)
-            store(scratch, (factors + 2) * LANES, sc)
-            store(scratch, (factors + 3) * LANES, sd)
-            for j in range(min(TILE, last + 1 - at)):
-                item = candidates[at + j]
-                hits = at_least(load(scratch, (factors + j) * LANES, LANES), t) & ~np.int64(
-                    hidden[item]
-                )
-                for lane in range(lanes if hits else 0):
-                    score, row = scratch[factors + j, lane], first + lane
-                    if hits >> lane & 1 and score > scores[row, 0]:
-                        node = 0
-                        while 2 * node + 1 < k:
-                            child = 2 * node + 1
-                            if child + 1 < k and (
-                                scores[row, child + 1],
-                                -indices[row, child + 1],
-                            ) < (scores[row, child], -indices[row, child]):
-                                child += 1
-                            if scores[row, child] >= score:
-                                break
-                            scores[row, node], indices[row, node] = (
-                                scores[row, child],
-                                indices[row, child],
-                            )
-                            node = child
-                        scores[row, node], indices[row, node] = score, item
-                        scratch[bar, lane] = scores[row, 0]
-        for entry in range(offsets[first], offsets[first + lanes]):
+            store(scratch, factors * LANES, a)
+            store(scratch, (factors + 1) * LANES, b)
+            store(scratch, (factors + 2) * LANES, c)
+            store(scratch, (factors + 3) * LANES, d)
+            while hits:
+                hit = lowest_bit(hits)
+                hits &= hits - 1
+                position, lane = at + hit // LANES, hit % LANES
+                score = element(scratch, factors * LANES + hit)
+                if position <= last and score > scratch[bar, lane]:
+                    item = candidates[position]
+                    if not hidden[item] >> lane & 1:
+                        _replace_worst(indices, scores, first + lane, k, item, score)
+                        scratch[bar, lane] = scores[first + lane, 0]
+
+        for entry in range(offsets[first], offsets[stop]):
             hidden[columns[entry]] = 0
+        for row in range(first, stop):
+            for size in range(k - 1, 0, -1):  # Heapsort.
+                item, score = np.int64(indices[row, size]), scores[row, size]
+                indices[row, size], scores[row, size] = indices[row, 0], scores[row, 0]
+                _replace_worst(indices, scores, row, size, item, score)
+
+
+@register_jitable(forceinline=True)
+def _replace_worst(
+    indices: np.ndarray, scores: np.ndarray, row: int, size: int, item: Any, score: Any
+) -> None:
+    """Put an item in place of the root of a heap whose root is its worst, and sift it down."""
+    base, node = row * scores.shape[1], 0
+    while 2 * node + 1 < size:
+        left, right = base + 2 * node + 1, base + min(2 * node + 2, size - 1)
+        worse = (element(scores, right) < element(scores, left)) | (
+            (element(scores, right) == element(scores, left))
+            & (element(indices, right) > element(indices, left))
+        )
+        child = left + worse
+        child_item, child_score = element(indices, child), element(scores, child)
+        if child_score > score or (child_score == score and child_item < item):
+            break
+        indices[row, node], scores[row, node] = child_item, child_score
+        node = child - base
+    indices[row, node], scores[row, node] = item, score

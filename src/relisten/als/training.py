@@ -1,51 +1,134 @@
-"""The outer loop of training."""
+"""The outer loop of training: improve the items' factors, then the users', and again."""
+
+from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
-from relisten.als.blas import gram, one_blas_thread, spectrum
-from relisten.als.matrix import Confidence
-from relisten.als.solver import row_solver
+from relisten.als.basis import Balancer
+from relisten.als.dense import BLOCK, add_gram, aligned_zeros, as_panels, transform
+from relisten.als.groups import GROUP
+from relisten.als.matrix import Confidence, Rows, frozen
+from relisten.als.solver import improve_rows
+from relisten.als.vectors import LANES
 from relisten.progress import track
 from relisten.threads import map_threads
+
+# Going past each row's solution anticipates the other side's answer. Any overshoot below 1 still
+# lowers the loss. It fades out over the iterations before the last, which has none.
+OVERSHOOT, FADING_ITERATIONS = 0.7, 3
+# See `improve_rows`. The last half-step goes further, so that the users' factors match a fold-in.
+TOLERANCE, FINAL_TOLERANCE = 1.5, 0.6
+PIECE_COST = 2**17  # The entries that a thread takes at a time.
 
 
 def train(
     confidence: Confidence,
     factors: int,
     penalty: float,
-    per_entry: float,
+    penalty_per_entry: float,
     iterations: int,
     seed: int,
     threads: int | None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    width = -(-factors // 16) * 16
-    solve = row_solver(width)
-    users, items = (np.zeros((n, width), np.float32) for n in confidence.shape)
-    items[:, :factors] = np.random.default_rng(seed).random((len(items), factors)) * 0.01
+    """User and item factors, for checked settings."""
+    users = _Side(confidence.by_user, factors, penalty, penalty_per_entry, threads)
+    items = _Side(confidence.by_item, factors, penalty, penalty_per_entry, threads)
+    users.randomise(seed)
+    balancer = Balancer(factors)
+    for iteration in track(range(iterations), "Fitting ALS"):
+        left = iterations - 1 - iteration
+        relaxation = 1 + OVERSHOOT * min(1, left / FADING_ITERATIONS) * (iteration > 0)
+        items.improve(users, balancer, relaxation, TOLERANCE)
+        users.improve(items, balancer, relaxation, TOLERANCE if left else FINAL_TOLERANCE)
+    return users.unpadded(), items.unpadded()
 
-    def half(rows, solved, fixed):  # type: ignore
-        values, basis = spectrum(gram(fixed[:, :factors], threads))
-        diagonal = np.ones(width, np.float32)
-        diagonal[:factors] = values + penalty
-        for side in (solved, fixed):
-            side[:, :factors] = side[:, :factors] @ basis.astype(np.float32)
 
-        def run(start: int) -> None:
-            solve(
-                rows.offsets[start : start + 2049],
-                rows.columns,
-                rows.values,
-                fixed,
-                solved[start:],
-                diagonal,
-                np.float32(per_entry),
-                3,
+class _Side:
+    """The factors of the users or of the items, cut into pieces for threads."""
+
+    def __init__(
+        self, rows: Rows, rank: int, penalty: float, per_entry: float, threads: int | None
+    ) -> None:
+        self.rank, self.width, self.threads = rank, -(-rank // LANES) * LANES, threads
+        self.offsets, self.columns, self.values = rows
+        if len(self.columns) < GROUP:
+            self.columns, self.values = (frozen(np.pad(a, (0, GROUP)), a.dtype) for a in rows[1:])
+        self.factors = aligned_zeros(len(self.offsets) - 1, self.width)
+
+        lengths = np.diff(self.offsets)
+        self.longest = lengths.max()
+        positives = lengths - np.diff(np.flatnonzero(rows.values < 0).searchsorted(self.offsets))
+        penalties = (penalty + per_entry * positives).astype(np.float32)
+        # A row with no positive entry is best at zero, so it starts and stays there.
+        self.penalties = np.where(positives, penalties, np.inf)
+        # Row scales for the Gram matrix and, if penalties differ, for the weighted one.
+        self.scales = [np.ones_like(penalties)]
+        if per_entry:
+            self.scales.append(
+                np.sqrt((penalty + per_entry * positives) / (penalty + per_entry)).astype(
+                    np.float32
+                )
             )
 
-        list(map_threads(run, range(0, len(solved), 2048), threads))
+        # A row's dense products cost about as much as width / 2 entries.
+        cost = self.offsets + np.arange(len(self.offsets)) * (self.width // 2)
+        cuts = cost.searchsorted(np.linspace(0, cost[-1], cost[-1] // PIECE_COST + 2))
+        self.pieces = [slice(*ends) for ends in pairwise(np.unique(cuts).tolist())]
 
-    with one_blas_thread():
-        for _ in track(range(iterations), "Fitting ALS"):
-            half(confidence.by_user, users, items)
-            half(confidence.by_item, items, users)
-    return users[:, :factors].copy(), items[:, :factors].copy()
+    def randomise(self, seed: int) -> None:
+        random = np.random.default_rng(seed)
+        for piece in self.pieces:
+            active = self.penalties[piece, None] < np.inf
+            self.factors[piece, : self.rank] = random.random((len(active), self.rank)) * active
+        self._collect(map_threads(self._grams, self.pieces, self.threads))
+
+    def improve(
+        self, fixed: "_Side", balancer: Balancer, relaxation: float, tolerance: float
+    ) -> None:
+        """One half-step: change the basis of both sides, then move this side's rows."""
+        for_solved, for_fixed, diagonal = balancer.next_basis(*fixed.grams)
+        for_solved, for_fixed = as_panels(for_solved, self.width), as_panels(for_fixed, self.width)
+        eigenvalues = np.ones(self.width, np.float32)
+        eigenvalues[: self.rank] = diagonal
+
+        def improve_piece(piece: slice) -> np.ndarray:
+            self._transform(piece, for_solved)
+            improve_rows(
+                self.offsets[piece.start :],
+                self.columns,
+                self.values,
+                self.penalties[piece],
+                self.factors[piece],
+                fixed.factors,
+                eigenvalues,
+                relaxation,
+                tolerance,
+                aligned_zeros(2, self.width),
+                np.empty(self.longest + GROUP, np.float32),
+            )
+            return self._grams(piece)
+
+        list(
+            map_threads(
+                lambda piece: fixed._transform(piece, for_fixed), fixed.pieces, self.threads
+            )
+        )
+        self._collect(map_threads(improve_piece, self.pieces, self.threads))
+
+    def unpadded(self) -> np.ndarray:
+        return np.ascontiguousarray(self.factors[:, : self.rank])
+
+    def _transform(self, piece: slice, panels: np.ndarray) -> None:
+        transform(self.factors[piece], panels, aligned_zeros(BLOCK, self.width))
+
+    def _grams(self, piece: slice) -> np.ndarray:
+        grams = np.zeros((len(self.scales), self.width, self.width), np.float32)
+        for scales, gram in zip(self.scales, grams, strict=True):
+            add_gram(self.factors[piece], scales[piece], gram, aligned_zeros(BLOCK, self.width))
+        return grams
+
+    def _collect(self, parts: Iterable[np.ndarray]) -> None:
+        """Sum the pieces' Gram matrices, in float64 and in a fixed order."""
+        lower = sum((part[:, : self.rank, : self.rank] for part in parts), np.float64(0))
+        self.grams = np.tril(lower) + np.tril(lower, -1).mT
