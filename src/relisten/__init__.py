@@ -5,8 +5,6 @@ from types import ModuleType
 
 import lazy_loader
 
-__version__ = "0.1.0"
-
 # Names load on first use, so that `relisten --help` does not wait for Polars or Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

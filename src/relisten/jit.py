@@ -19,9 +19,8 @@ def kernel(function: Function, **options: Any) -> Function:
     belong in one file.
     """
     # Nothing calls a kernel through a C pointer, and building that wrapper takes time.
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, **options)
     with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
         compiled.enable_caching()
     return cast(Function, compiled)

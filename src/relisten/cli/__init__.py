@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-import relisten
 from relisten.cli import compare, fetch, logs, uncertainty
 from relisten.errors import RelistenError
 
@@ -33,7 +32,9 @@ app.add_typer(fetch.app, name="fetch")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"relisten {relisten.__version__}")
+        from importlib.metadata import version
+
+        print(f"relisten {version('relisten')}")
         raise typer.Exit
 
 
