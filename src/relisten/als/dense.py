@@ -47,9 +47,10 @@ def tile(
 
 
 @kernel
-def transform(rows: np.ndarray, panels: np.ndarray, block: np.ndarray) -> None:
-    """`rows @= matrix`, given `as_panels(matrix)`. `block` is (BLOCK, width) scratch space."""
+def transform(rows: np.ndarray, panels: np.ndarray) -> None:
+    """`rows @= matrix`, given `as_panels(matrix)`."""
     width = rows.shape[1]
+    block = np.empty((BLOCK, width), np.float32)
     for first in range(0, len(rows), BLOCK):
         origin, size = first * width, min(BLOCK, len(rows) - first) * width
         for at in range(0, size, LANES):
@@ -68,9 +69,10 @@ def transform(rows: np.ndarray, panels: np.ndarray, block: np.ndarray) -> None:
 
 
 @kernel
-def add_gram(rows: np.ndarray, scales: np.ndarray, gram: np.ndarray, block: np.ndarray) -> None:
-    """Add the lower triangle of the scaled rows' Gram matrix to `gram`. `block` is as above."""
+def add_gram(rows: np.ndarray, scales: np.ndarray, gram: np.ndarray) -> None:
+    """Add the lower triangle of the scaled rows' Gram matrix to `gram`."""
     width = rows.shape[1]
+    block = np.empty((BLOCK, width), np.float32)
     for first in range(0, len(rows), BLOCK):
         depth = min(BLOCK, len(rows) - first)
         for row in range(depth):

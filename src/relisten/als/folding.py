@@ -1,5 +1,6 @@
 """Exact factors for new rows, given the item factors."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,17 +49,14 @@ class FoldIn:
         solved = np.zeros((matrix.shape[0], len(self._shared)), np.float32)
 
         def solve_piece(start: int) -> None:
-            stop = start + PIECE_ROWS
-            scratch = np.empty((len(self._shared) + 2, len(self._shared)))
             _solve_exactly(
-                offsets[start : stop + 1],
+                offsets[start:],
                 columns,
                 values,
                 self._items,
                 self._shared,
                 self._per_entry,
-                scratch,
-                solved[start:stop],
+                solved[start : start + PIECE_ROWS],
             )
 
         list(map_threads(solve_piece, range(0, len(solved), PIECE_ROWS), self._threads))
@@ -83,34 +81,54 @@ def fold_in(
     return FoldIn(item_factors, penalty, penalty_per_entry, threads)(confidence)
 
 
-@kernel
-def _solve_exactly(offsets, columns, values, items, shared, per_entry, scratch, solved):  # type: ignore
+@partial(kernel, fastmath={"reassoc", "contract"})
+def _solve_exactly(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    items: np.ndarray,
+    shared: np.ndarray,
+    per_entry: float,
+    solved: np.ndarray,
+) -> None:
+    """Solve each row's normal equations by Cholesky, in float64.
+
+    `system` holds the matrix's lower triangle, and below it the right-hand side. Factorising that
+    last row along with the others is the forward substitution.
+    """
     k = len(shared)
-    a = scratch
+    system = np.empty((k + 1, k))
     for row in range(len(solved)):
+        start, stop = offsets[row], offsets[row + 1]
         positives = 0
-        for entry in range(offsets[row], offsets[row + 1]):
+        for entry in range(start, stop):
             positives += values[entry] > 0
+        if not positives:
+            continue
         for i in range(k):
-            for j in range(k):
-                a[i, j] = shared[i, j]
-            a[i, i] += per_entry * positives
-            a[k, i] = 0
-        for entry in range(offsets[row], offsets[row + 1]):
+            for j in range(i + 1):
+                system[i, j] = shared[i, j]
+            system[i, i] += per_entry * positives
+            system[k, i] = 0
+        for entry in range(start, stop):
             c, item = np.float64(values[entry]), columns[entry]
             for i in range(k):
-                a[k, i] += max(c, 0.0) * items[item, i]
+                system[k, i] += max(c, 0.0) * items[item, i]
                 scale = (abs(c) - 1) * items[item, i]
                 for j in range(i + 1):
-                    a[i, j] += scale * items[item, j]
-        for i in range(k + 1):
-            for j in range(min(i + 1, k)):
-                total = a[i, j]
-                for m in range(j):
-                    total -= a[i, m] * a[j, m]
-                a[i, j] = np.sqrt(max(total, 1e-12 * shared[i, i])) if i == j else total / a[j, j]
+                    system[i, j] += scale * items[item, j]
+
+        for j in range(k):
+            for i in range(j, k + 1):
+                rest = system[i, j]
+                for n in range(j):
+                    rest -= system[i, n] * system[j, n]
+                if i == j:  # Confidences near 0 can cancel a pivot down to rounding.
+                    system[j, j] = np.sqrt(max(rest, 1e-12 * shared[j, j]))
+                else:
+                    system[i, j] = rest / system[j, j]
         for i in range(k - 1, -1, -1):
-            x = a[k, i] / a[i, i]
+            x = system[k, i] / system[i, i]
             solved[row, i] = x
             for j in range(i):
-                a[k, j] -= x * a[i, j]
+                system[k, j] -= x * system[i, j]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from relisten.caching import cached
 from relisten.errors import ParameterError
 
 LARGEST = 1e9  # For confidences, penalties and factors: their products must fit in float32.
@@ -23,7 +24,7 @@ class Confidence:
     """A users × items confidence matrix, checked and held with its transpose.
 
     `ALS.fit` makes one from any matrix. Make it yourself to fit many models on one sparsity
-    pattern: it is then transposed once. It shares memory with a float32 CSR matrix.
+    pattern: the fits then share its transpose. A float32 CSR matrix is not copied.
 
     >>> prepared = Confidence(sparse.csr_array([[2.0, 0.0], [3.0, 5.0]]))
     >>> prepared.with_values([20.0, 30.0, 50.0]).shape
@@ -34,28 +35,41 @@ class Confidence:
         matrix = as_csr("confidence", matrix)
         self.shape: tuple[int, int] = matrix.shape
         self.by_user = confidence_rows(matrix)
-        # Transposing the entries' positions gives the permutation along with the pattern.
-        positions = np.arange(matrix.nnz, dtype=matrix.indptr.dtype)
-        flipped = sparse.csr_array((positions, matrix.indices, matrix.indptr), self.shape).tocsc()
-        del positions
-        self._order = flipped.data
-        self.by_item = Rows(*pattern(flipped), frozen(self.by_user.values[self._order]))
+        flipped = self.to_csr().tocsc()
+        self.by_item = Rows(*pattern(flipped), frozen(flipped.data))
 
     def with_values(self, values: Any) -> "Confidence":
         """The same pattern with other values, in the order of the CSR matrix's `data`."""
-        if np.shape(values) != self._order.shape:
+        if np.shape(values) != self.by_user.values.shape:
             raise ParameterError(
-                f"values must hold one number for each of the {len(self._order):,} entries, "
-                f"not have shape {np.shape(values)}."
+                f"values must hold one number for each of the {len(self.by_user.values):,} "
+                f"entries, not have shape {np.shape(values)}."
             )
+        values = _confidences(values)
+        by_item = self.by_item._replace(values=frozen(values[self._permutation]))
         other = copy(self)
-        other.by_user = self.by_user._replace(values=_confidences(values))
-        other.by_item = self.by_item._replace(values=frozen(other.by_user.values[self._order]))
+        other.by_user, other.by_item = self.by_user._replace(values=values), by_item
         return other
+
+    def to_csr(self) -> sparse.csr_array:
+        """The matrix, sharing this object's read-only arrays."""
+        offsets, columns, values = self.by_user
+        # SciPy would widen the columns to match 64-bit offsets.
+        narrow = offsets.astype(sparse.get_index_dtype(maxval=len(values)))
+        return sparse.csr_array((values, columns, narrow), self.shape)
+
+    @cached
+    def _permutation(self) -> np.ndarray:
+        """Where each of the transpose's entries is in the matrix. One fit never needs it."""
+        positions = self.to_csr()
+        positions.data = np.arange(positions.nnz, dtype=positions.indptr.dtype)
+        return positions.tocsc().data
 
 
 def as_csr(name: str, matrix: Any) -> sparse.csr_array:
     """Any two-dimensional matrix as CSR, with repeated entries summed. `matrix` is not changed."""
+    if isinstance(matrix, Confidence):
+        matrix = matrix.to_csr()
     try:
         if getattr(matrix, "format", None) != "csr":
             matrix = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix))
@@ -70,6 +84,8 @@ def as_csr(name: str, matrix: Any) -> sparse.csr_array:
         raise ParameterError(f"{name} must have fewer than 2**31 rows and columns.")
     if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < matrix.shape[1]:
         raise ParameterError(f"{name} has column indices outside its shape, {matrix.shape}.")
+    if (np.diff(matrix.indptr) < 0).any():
+        raise ParameterError(f"{name} is not a valid CSR matrix: its indptr decreases.")
     if not matrix.has_canonical_format:
         summed = matrix.copy()
         summed.sum_duplicates()

@@ -115,11 +115,8 @@ def loss(
     penalty_per_entry: float = 0.0,
 ) -> float:
     """The loss of `ALS` for any user and item factors."""
-    if isinstance(confidence, Confidence):
-        shape, rows = confidence.shape, confidence.by_user
-    else:
-        matrix = as_csr("confidence", confidence)
-        shape, rows = matrix.shape, confidence_rows(matrix)
+    matrix = as_csr("confidence", confidence)
+    shape, rows = matrix.shape, confidence_rows(matrix)
     if shape != (len(users), len(items)):
         raise ParameterError(f"confidence must have shape {len(users), len(items)}, not {shape}.")
     # First as if no cell were observed, then corrected entry by entry.

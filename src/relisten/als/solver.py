@@ -30,8 +30,7 @@ def improve_rows(
     eigenvalues: np.ndarray,
     relaxation: float,
     tolerance: float,
-    state: np.ndarray,
-    pulls: np.ndarray,
+    longest: int,
 ) -> None:
     """Move each row of `solved` towards its solution, `relaxation` times as far as the steps go.
 
@@ -39,10 +38,11 @@ def improve_rows(
     halving that brings the ratio between the two below `tolerance`, so effort goes to the rows
     with great confidences. A row whose penalty is infinite is left alone.
 
-    `columns` and `values` hold at least GROUP entries. The scratch space is `state`, (2, width),
-    and `pulls`, GROUP longer than the longest row.
+    `columns` and `values` hold at least GROUP entries, and no row more than `longest`.
     """
     width, last_group = solved.shape[1], len(columns) - GROUP
+    state = np.empty((2, width), np.float32)
+    pulls = np.empty((1, longest + GROUP), np.float32)
     for row in range(len(solved)):
         start, stop, penalty = offsets[row], offsets[row + 1], penalties[row]
         if penalty == np.inf:
@@ -52,7 +52,7 @@ def improve_rows(
             store(state, j, diagonal * load(solved, row * width + j, LANES) * -1)
             store(state, width + j, full(0, LANES))
         for entry in range(start, stop, GROUP):
-            first, later = min(entry, last_group), min(entry + GROUP, last_group)
+            first, later = min(entry, last_group), min(entry + 2 * GROUP, last_group)
             targets, weights = terms(values, first, entry, stop)
             scores = dots(fixed, columns, first, solved, row, later)
             add_rows(fixed, columns, first, state, RESIDUAL, targets - weights * scores)

@@ -6,20 +6,21 @@ from itertools import pairwise
 import numpy as np
 
 from relisten.als.basis import Balancer
-from relisten.als.dense import BLOCK, add_gram, aligned_zeros, as_panels, transform
+from relisten.als.crew import Crew
+from relisten.als.dense import add_gram, aligned_zeros, as_panels, transform
 from relisten.als.groups import GROUP
 from relisten.als.matrix import Confidence, Rows, frozen
 from relisten.als.solver import improve_rows
 from relisten.als.vectors import LANES
 from relisten.progress import track
-from relisten.threads import map_threads
+from relisten.threads import thread_count
 
 # Going past each row's solution anticipates the other side's answer. Any overshoot below 1 still
 # lowers the loss. It fades out over the iterations before the last, which has none.
 OVERSHOOT, FADING_ITERATIONS = 0.7, 3
 # See `improve_rows`. The last half-step goes further, so that the users' factors match a fold-in.
 TOLERANCE, FINAL_TOLERANCE = 1.5, 0.6
-PIECE_COST = 2**17  # The entries that a thread takes at a time.
+PIECE_COST, MOST_PIECES = 2**17, 256  # The entries that a thread takes at a time, on average.
 
 
 def train(
@@ -32,25 +33,24 @@ def train(
     threads: int | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """User and item factors, for checked settings."""
-    users = _Side(confidence.by_user, factors, penalty, penalty_per_entry, threads)
-    items = _Side(confidence.by_item, factors, penalty, penalty_per_entry, threads)
-    users.randomise(seed)
-    balancer = Balancer(factors)
-    for iteration in track(range(iterations), "Fitting ALS"):
-        left = iterations - 1 - iteration
-        relaxation = 1 + OVERSHOOT * min(1, left / FADING_ITERATIONS) * (iteration > 0)
-        items.improve(users, balancer, relaxation, TOLERANCE)
-        users.improve(items, balancer, relaxation, TOLERANCE if left else FINAL_TOLERANCE)
+    with Crew(threads or thread_count()) as crew:
+        users = _Side(confidence.by_user, factors, penalty, penalty_per_entry, crew)
+        items = _Side(confidence.by_item, factors, penalty, penalty_per_entry, crew)
+        users.randomise(seed)
+        balancer = Balancer(factors)
+        for iteration in track(range(iterations), "Fitting ALS"):
+            left = iterations - 1 - iteration
+            relaxation = 1 + OVERSHOOT * min(1, left / FADING_ITERATIONS) * (iteration > 0)
+            items.improve(users, balancer, relaxation, TOLERANCE)
+            users.improve(items, balancer, relaxation, TOLERANCE if left else FINAL_TOLERANCE)
     return users.unpadded(), items.unpadded()
 
 
 class _Side:
     """The factors of the users or of the items, cut into pieces for threads."""
 
-    def __init__(
-        self, rows: Rows, rank: int, penalty: float, per_entry: float, threads: int | None
-    ) -> None:
-        self.rank, self.width, self.threads = rank, -(-rank // LANES) * LANES, threads
+    def __init__(self, rows: Rows, rank: int, penalty: float, per_entry: float, crew: Crew) -> None:
+        self.rank, self.width, self.crew = rank, -(-rank // LANES) * LANES, crew
         self.offsets, self.columns, self.values = rows
         if len(self.columns) < GROUP:
             self.columns, self.values = (frozen(np.pad(a, (0, GROUP)), a.dtype) for a in rows[1:])
@@ -73,7 +73,11 @@ class _Side:
 
         # A row's dense products cost about as much as width / 2 entries.
         cost = self.offsets + np.arange(len(self.offsets)) * (self.width // 2)
-        cuts = cost.searchsorted(np.linspace(0, cost[-1], cost[-1] // PIECE_COST + 2))
+        # Each piece returns a Gram matrix, so wide models take fewer.
+        count = min(cost[-1] // max(PIECE_COST, 2 * self.width**2) + 1, MOST_PIECES)
+        # Pieces shrink towards the end, so that the threads finish together.
+        shares = 1 - np.linspace(1, 0, count + 1) ** 2
+        cuts = cost.searchsorted(shares * cost[-1])
         self.pieces = [slice(*ends) for ends in pairwise(np.unique(cuts).tolist())]
 
     def randomise(self, seed: int) -> None:
@@ -81,7 +85,7 @@ class _Side:
         for piece in self.pieces:
             active = self.penalties[piece, None] < np.inf
             self.factors[piece, : self.rank] = random.random((len(active), self.rank)) * active
-        self._collect(map_threads(self._grams, self.pieces, self.threads))
+        self._collect(self.crew.run(self._grams, self.pieces))
 
     def improve(
         self, fixed: "_Side", balancer: Balancer, relaxation: float, tolerance: float
@@ -93,7 +97,7 @@ class _Side:
         eigenvalues[: self.rank] = diagonal
 
         def improve_piece(piece: slice) -> np.ndarray:
-            self._transform(piece, for_solved)
+            transform(self.factors[piece], for_solved)
             improve_rows(
                 self.offsets[piece.start :],
                 self.columns,
@@ -104,28 +108,20 @@ class _Side:
                 eigenvalues,
                 relaxation,
                 tolerance,
-                aligned_zeros(2, self.width),
-                np.empty(self.longest + GROUP, np.float32),
+                self.longest,
             )
             return self._grams(piece)
 
-        list(
-            map_threads(
-                lambda piece: fixed._transform(piece, for_fixed), fixed.pieces, self.threads
-            )
-        )
-        self._collect(map_threads(improve_piece, self.pieces, self.threads))
+        self.crew.run(lambda piece: transform(fixed.factors[piece], for_fixed), fixed.pieces)
+        self._collect(self.crew.run(improve_piece, self.pieces))
 
     def unpadded(self) -> np.ndarray:
         return np.ascontiguousarray(self.factors[:, : self.rank])
 
-    def _transform(self, piece: slice, panels: np.ndarray) -> None:
-        transform(self.factors[piece], panels, aligned_zeros(BLOCK, self.width))
-
     def _grams(self, piece: slice) -> np.ndarray:
         grams = np.zeros((len(self.scales), self.width, self.width), np.float32)
         for scales, gram in zip(self.scales, grams, strict=True):
-            add_gram(self.factors[piece], scales[piece], gram, aligned_zeros(BLOCK, self.width))
+            add_gram(self.factors[piece], scales[piece], gram)
         return grams
 
     def _collect(self, parts: Iterable[np.ndarray]) -> None:
