@@ -45,3 +45,7 @@ class Batch:
     """Rows equal in user, item and time may be separate plays, and are kept."""
     untyped_ids: bool = False
     """The source is text, so its ids are integers if all of them are spelled as integers."""
+    personal: bool = False
+    """The source is a listener's own export, which may overlap their others."""
+    export: str = ""
+    """The file, folder or archive that was handed out as a whole. Its parts do not overlap."""

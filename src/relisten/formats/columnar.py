@@ -23,7 +23,8 @@ def open_parquet(path: Path, origin: str) -> Table:
         with _parsing(origin, "Parquet"):
             # A slice decodes whole row groups, so it is made several chunks long.
             for start in range(0, height or 1, 8 * CHUNK_ROWS):
-                yield from _slices(_one_row_each(chosen.slice(start, 8 * CHUNK_ROWS).collect()))
+                rows = chosen.slice(start, 8 * CHUNK_ROWS).collect()
+                yield from slices(_one_row_each(rows), wanted)
 
     return Table(origin, "parquet", names, pieces)
 
@@ -39,7 +40,7 @@ def open_frame(frame: Any, origin: str) -> Table:
 
         def pieces(wanted: Sequence[str]) -> Iterator[Piece]:
             cells = {name: _from_pandas(frame.iloc[:, names.index(name)]) for name in wanted}
-            return _slices(pl.DataFrame(cells))
+            return slices(pl.DataFrame(cells), wanted)
 
         return Table(origin, "frame", names, pieces)
     if not hasattr(frame, "__arrow_c_stream__"):
@@ -47,7 +48,7 @@ def open_frame(frame: Any, origin: str) -> Table:
             f"Cannot read a {type(frame).__name__}. Give a path or a pandas, Polars or Arrow frame."
         )
     rows = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
-    return Table(origin, "frame", rows.columns, lambda wanted: _slices(rows[list(wanted)]))
+    return Table(origin, "frame", rows.columns, partial(slices, rows))
 
 
 def _lazy_pieces(frame: pl.LazyFrame, wanted: Sequence[str]) -> Iterator[Piece]:
@@ -78,7 +79,8 @@ def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.explode(lists) if len(lists) > 1 else rows
 
 
-def _slices(rows: pl.DataFrame) -> Iterator[Piece]:
+def slices(rows: pl.DataFrame, wanted: Sequence[str]) -> Iterator[Piece]:
+    rows = pl.DataFrame([rows.get_column(name) for name in wanted])
     for start in range(0, rows.height or 1, CHUNK_ROWS):
         yield partial(Chunk, rows.slice(start, CHUNK_ROWS))
 

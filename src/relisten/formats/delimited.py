@@ -13,12 +13,11 @@ import polars as pl
 from relisten.formats import formulas, text
 from relisten.formats.files import File
 from relisten.formats.layout import Layout
-from relisten.formats.table import Chunk, NotALogError, Piece, Table, distinct_names
+from relisten.formats.table import MAX_COLUMNS, Chunk, NotALogError, Piece, Table, distinct_names
 
 SEPARATORS = ",\t;|"
 HEADER_LINES = 50
 """How far down a header is looked for."""
-MAX_COLUMNS = 10_000
 OVERFLOW = ""
 """A column after the last, which only a row with too many fields fills."""
 
@@ -57,12 +56,12 @@ def open_delimited(
 
 def _headerless(lines: list[str], layouts: Sequence[Layout]) -> Dialect | None:
     """The columns of a source that has no header, if most lines look like its lines."""
-    filled = [line[:2000] for line in lines if line.strip()]
+    filled = [line[:2000] for line in lines if line.strip()] or [" "]
     for layout in layouts:
         if form := layout.headerless:
             matches = [bool(re.fullmatch(form.line, line)) for line in filled]
-            # A first line of another shape is a header, unless it has a blank for its time.
-            if 2 * sum(matches) >= len(matches) and matches[0]:
+            # A first line of another shape is a header, unless it only lacks its time.
+            if 2 * sum(matches) >= len(matches) and (matches[0] or filled[0][-1] == form.separator):
                 return Dialect(form.separator, list(form.names), quoted=form.quoted)
     return None
 

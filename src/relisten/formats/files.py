@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from relisten.caching import cached
 from relisten.errors import InputError
 
 if sys.version_info >= (3, 14):
@@ -33,7 +34,7 @@ FREE_BYTES = 64 << 20
 MAX_NESTING = 3
 MAX_MEMBERS = 1_000_000
 SMALL_BYTES = 32 << 20
-HEAD_BYTES = 1 << 18
+HEAD_BYTES = 1 << 16
 
 DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -83,7 +84,7 @@ class File:
     """As it is stored, so before its own compression is undone."""
     open_stored: Callable[[], IO[bytes]]
     allowance: Allowance
-    export: str
+    source: str
     """The path that was named or matched: this file, or the folder or archive that it is in."""
     path: Path | None = None
     transient: bool = False
@@ -95,7 +96,7 @@ class File:
 
     @property
     def is_named(self) -> bool:
-        return self.origin == self.export
+        return self.origin == self.source
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -107,9 +108,10 @@ class File:
                 stream = io.BufferedReader(_Metered(stream, self.allowance))
             yield stream
 
-    def head(self, size: int = HEAD_BYTES) -> bytes:
+    @cached
+    def head(self) -> bytes:
         with self.open() as stream:
-            return stream.read(size)
+            return stream.read(HEAD_BYTES)
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
@@ -155,34 +157,34 @@ def find(source: str | os.PathLike[str]) -> list[Path]:
     return sorted((path for path in found if found.isdisjoint(path.parents)), key=_natural)
 
 
-def files_under(export: Path) -> Iterator[File]:
+def files_under(source: Path) -> Iterator[File]:
     """The files at a path, with folders walked and archives opened, in the order of their names."""
-    with readable(str(export)), ExitStack() as stack:
-        paths = [export]
-        if export.is_dir():
-            inside = (path for path in export.rglob("*") if path.is_file())
-            paths = [path for path in inside if not _is_hidden(path.relative_to(export).as_posix())]
-        elif not export.is_file():
+    with readable(str(source)), ExitStack() as stack:
+        paths = [source]
+        if source.is_dir():
+            inside = (path for path in source.rglob("*") if path.is_file())
+            paths = [path for path in inside if not _is_hidden(path.relative_to(source).as_posix())]
+        elif not source.is_file():
             # A pipe can be read only once, and recognising a file takes more than one look.
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "content"
-            with export.open("rb") as pipe, copy.open("wb") as target:
+            with source.open("rb") as pipe, copy.open("wb") as target:
                 shutil.copyfileobj(pipe, target)
-            yield from _unpack(replace(_on_disk(copy, export), origin=str(export), transient=True))
+            yield from _unpack(replace(_on_disk(copy, source), origin=str(source), transient=True))
             return
         for path in sorted(paths, key=_natural):
-            yield from _unpack(_on_disk(path, export))
+            yield from _unpack(_on_disk(path, source))
 
 
-def _on_disk(path: Path, export: Path) -> File:
+def _on_disk(path: Path, source: Path) -> File:
     opener = partial(open, path, "rb")
-    return File(str(path), path.stat().st_size, opener, Allowance(path), str(export), path)
+    return File(str(path), path.stat().st_size, opener, Allowance(path), str(source), path)
 
 
 def _unpack(file: File, depth: int = 0) -> Iterator[File]:
-    head = file.head(512)
+    head = file.head
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         members = _zip_members(file)
-    elif head[257:262] == b"ustar" and head[262:263] in b"\0 " and b"\0" in head:
+    elif head[257:262] == b"ustar" and head[262:263] in b"\0 " and b"\0" in head[:100]:
         members = _tar_members(file)
     else:
         yield file
@@ -192,7 +194,7 @@ def _unpack(file: File, depth: int = 0) -> Iterator[File]:
             yield file
         elif depth >= MAX_NESTING:
             raise InputError(
-                f"{file.export} nests archives more than {MAX_NESTING} deep. Unpack it first."
+                f"{file.source} nests archives more than {MAX_NESTING} deep. Unpack it first."
             )
         else:
             yield from _unpack(member, depth + 1)
@@ -221,7 +223,7 @@ def _zip_members(file: File) -> Iterator[File]:
                 opener().close()
             transient = path != file.path or file.transient
             yield File(
-                origin, entry.file_size, opener, file.allowance, file.export, None, transient
+                origin, entry.file_size, opener, file.allowance, file.source, None, transient
             )
 
 
@@ -267,9 +269,10 @@ def _is_hidden(name: str) -> bool:
     )
 
 
-def _natural(path: Path | str) -> str:
-    """A key that puts part 2 before part 10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+def _natural(path: Path | str) -> tuple[int, str]:
+    """A key that puts a folder's own files before deeper ones, and part 2 before part 10."""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+    return len(Path(path).parts), padded
 
 
 def _decompressor(stream: IO[bytes]) -> Callable[[Any], Any] | None:

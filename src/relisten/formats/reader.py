@@ -1,31 +1,141 @@
-"""Recognise each source by its content, and read it."""
+"""From all that the user named to one series of batches."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import PurePath
 from typing import Any
 
-from relisten.formats import columnar, delimited, files, roles, text
+import polars as pl
+
+from relisten.errors import InputError
+from relisten.formats import columnar, files, listenbrainz, recognise
 from relisten.formats.batch import Batch
-from relisten.formats.layout import Layout
+from relisten.formats.files import File
 from relisten.formats.options import Columns
-from relisten.formats.tabular import read_table
+from relisten.formats.plan import read_table
+from relisten.formats.table import NotALogError
+from relisten.formats.text import UnreadableError
+from relisten.progress import note
+from relisten.threads import map_threads
+
+_DATA_FILE = r"(?i).*\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|listens|inter)(\.(gz|bz2|xz|zst))?"
+_PART_OF_EXPORT = re.compile(
+    r"(?i)streaming_?history.*|end(song|video).*|yourlibrary|mydata|spotify [a-z ]+|listens"
+    r"|feedback|\d{1,4}|(part|page|chunk|shard)[-_ ]?\d.*"
+)
+"""Names that a service or a program gives, and that so tell nothing of whose file it is."""
 
 
 def read_batches(sources: Iterable[Any], columns: Columns | None = None) -> Iterator[Batch]:
-    """Read paths, globs, folders, archives and frames, in bounded memory."""
-    columns = columns or Columns()
-    layout = Layout("table")
-    for number, source in enumerate(sources, 1):
-        if not isinstance(source, str | os.PathLike):
-            yield from read_table(columnar.open_frame(source, f"frame {number}"), layout, columns)
-            continue
-        for file in (file for path in files.find(source) for file in files.files_under(path)):
-            if file.head(4) == b"PAR1":
-                with file.on_disk() as path:
-                    yield from read_table(columnar.open_parquet(path, file.origin), layout, columns)
+    """Read paths, globs, folders, archives, and pandas, Polars or Arrow frames, in bounded memory.
+
+    >>> import polars as pl
+    >>> [batch.events.columns for batch in read_batches([pl.DataFrame({"song": [7], "ts": [0]})])]
+    [['item', 'time']]
+    """
+    return listenbrainz.name_feedback(_Reader(columns or Columns()).batches(sources))
+
+
+@dataclass
+class _Reader:
+    columns: Columns
+    owners: dict[str, str] = field(default_factory=dict)
+    """The listener of all that lies under a path."""
+    passed_over: list[tuple[File, InputError]] = field(default_factory=list)
+    fruitful: set[str] = field(default_factory=set)
+    """The sources that held a log, and the folders that held a listener's export."""
+
+    def batches(self, sources: Iterable[Any]) -> Iterator[Batch]:
+        numbered = enumerate(sources, 1)
+        for are_paths, run in groupby(
+            numbered, lambda pair: isinstance(pair[1], str | os.PathLike)
+        ):
+            if are_paths:
+                yield from self._from_paths([source for _, source in run])
                 continue
-            head = text.head_of(file, columns.encoding)
-            familiarity = partial(roles.familiarity, columns=columns, layouts=[])
-            table = delimited.open_delimited(file, head, columns.encoding, [], familiarity)
-            yield from read_table(table, layout, columns)
+            for number, frame in run:
+                table = columnar.open_frame(frame, f"frame {number}")
+                layout = recognise.layout_of(table, self.columns)
+                for batch in read_table(table, layout, self.columns):
+                    yield self._with_listener(batch, table.origin)
+        self._account_for_the_rest()
+
+    def _from_paths(self, sources: list[Any]) -> Iterator[Batch]:
+        paths = [path for source in sources for path in files.find(source)]
+        found = (file for path in paths for file in files.files_under(path))
+        # Small files share the threads between them, and a large one has them all for its chunks.
+        for are_small, run in groupby(found, _is_small):
+            if are_small:
+                read = map_threads(lambda file: (file, list(self._read(file, threads=1))), run)
+            else:
+                read = ((file, self._read(file)) for file in run)  # type: ignore[misc]
+            for file, batches in read:
+                self._learn_owner(file)
+                for batch in batches:
+                    self.fruitful.add(file.source)
+                    if batch.personal:
+                        self.fruitful.add(str(PurePath(file.origin).parent))
+                    yield self._with_listener(batch, file.origin)
+        refused = {file.source for file, _ in self.passed_over}
+        for path in paths:
+            if str(path) not in self.fruitful | refused:
+                raise InputError(f"{path} holds no files.")
+
+    def _read(self, file: File, threads: int | None = None) -> Iterator[Batch]:
+        try:
+            yield from recognise.read_file(file, self.columns, threads)
+        except (NotALogError, UnreadableError) as error:
+            is_data = re.fullmatch(_DATA_FILE, file.origin)
+            is_table = is_data and not is_data[1].lower().startswith("json")
+            if (is_data and isinstance(error, UnreadableError)) or (is_table and file.is_named):
+                raise
+            self.passed_over.append((file, error))
+
+    def _learn_owner(self, file: File) -> None:
+        if file.stem == "user" and (name := listenbrainz.owner_in(file)):
+            self.owners[str(PurePath(file.origin).parent)] = name
+
+    def _with_listener(self, batch: Batch, origin: str) -> Batch:
+        """Say which export the batch is from, and whose it is if that is known."""
+        path = PurePath(origin)
+        places = [path, *path.parents]
+        export = next(
+            (place for place in places if not _PART_OF_EXPORT.fullmatch(files.name_of(str(place)))),
+            path,
+        )
+        owner = next((self.owners[str(at)] for at in places if str(at) in self.owners), None)
+        if owner is None and self.columns.user_per_file:
+            whose = export if batch.personal else path
+            name = files.name_of(str(whose)) or str(path)
+            owner = self.owners[str(whose)] = str(whose) if name in self.owners.values() else name
+
+        def owned(rows: pl.DataFrame | None) -> pl.DataFrame | None:
+            is_open = owner is not None and rows is not None and "user" not in rows
+            return rows.select(pl.lit(owner).alias("user"), pl.all()) if is_open else rows  # type: ignore[union-attr]
+
+        return replace(
+            batch, events=owned(batch.events), feedback=owned(batch.feedback), export=str(export)
+        )
+
+    def _account_for_the_rest(self) -> None:
+        """Files that are no logs are fine beside a log, but not as all that a source holds."""
+        self.passed_over.sort(
+            key=lambda pair: (not re.fullmatch(_DATA_FILE, pair[0].origin), pair[0].origin)
+        )
+        for file, error in self.passed_over:
+            beside_export = file.is_named and str(PurePath(file.origin).parent) in self.fruitful
+            if file.source not in self.fruitful and not beside_export:
+                raise error if file.is_named else InputError(f"{file.source} holds no log. {error}")
+        names = [PurePath(file.origin).name for file, _ in self.passed_over]
+        if names:
+            more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+            note(f"Passed over what holds no plays or loves: {', '.join(names[:5])}{more}.")
+
+
+def _is_small(file: File) -> bool:
+    """Whether all of its rows may be held at once."""
+    is_plain_json = file.origin.lower().endswith((".json", ".jsonl"))
+    return not file.transient and file.size <= (16 << 20 if is_plain_json else 1 << 20)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
 
 import polars as pl
 
-from relisten.errors import InputError
 from relisten.formats import values
 from relisten.formats.layout import Layout
-from relisten.formats.options import ROLES, Columns, option
+from relisten.formats.options import Columns
 from relisten.formats.table import NotALogError, Table, key
 
 _THINGS = "item track song product video movie venue poi place article content recording episode"
@@ -42,6 +43,18 @@ USUAL_NAMES = {
 }
 """For each role, the keys of the names that it usually has, the likeliest first."""
 
+IDS = ("user", "item", "artist", "title")
+_TELLING = {
+    "userid",
+    "itemid",
+    "trackid",
+    "artist",
+    "artistname",
+    "title",
+    "trackname",
+    "timestamp",
+}
+"""Keys that mean the same inside a nested object."""
 _FAMILIAR = frozenset(name for names in USUAL_NAMES.values() for name in names)
 
 
@@ -60,38 +73,50 @@ def fits(layout: Layout, names: Sequence[str]) -> bool:
 
 
 def find(names: Sequence[str], wanted: str) -> str | None:
-    """The column called `wanted`, or called any of "this|that"."""
+    """The column called `wanted`, which may be "this|that" and hold a * for any text."""
     if wanted in names:
         return wanted
-    by_key = {key(name): name for name in reversed(names)}
-    return next((by_key[key(each)] for each in wanted.split("|") if key(each) in by_key), None)
+    for each in wanted.split("|"):
+        for name in names:
+            if fnmatchcase(name.lower(), each) if "*" in each else key(name) == key(each) != "":
+                return name
+    return None
 
 
 def assign(table: Table, layout: Layout, columns: Columns) -> dict[str, str]:
     """For each role and helper that the table has, its column."""
-    if layout.columns:
-        declared = {role: find(table.names, name) for role, name in layout.columns.items()}
-        found = {role: name for role, name in declared.items() if name}
-    else:
-        found = _usual(table.names)
+    found = _declared(table, layout) if layout.columns else usual(table.names)
     named = {
         role: name
         for role, wanted in columns.named().items()
-        if (name := _named(table, found, role, wanted, bool(layout.columns)))
+        if (name := _named(table, layout, found, role, wanted))
     }
-    taken = set(named.values()) if not layout.columns else set()
-    names_of_item = {found.get("artist"), named.get("artist")}
+    taken = () if layout.columns else named.values()
     roles = {role: name for role, name in found.items() if name not in taken} | named
-    if "item" in named and (named["item"] in names_of_item or not _is_track_id(named["item"])):
-        roles = {r: name for r, name in roles.items() if r in named or r not in ("artist", "title")}
-        if named["item"] in names_of_item:
+    if "time" in named:
+        roles = {role: name for role, name in roles.items() if role not in ("day", "clock")}
+    if item := named.get("item"):
+        by_artist = item in (found.get("artist"), named.get("artist"))
+        if by_artist or not _is_track_id(item):
+            undescriptive = {"artist", "title"} - (set() if by_artist else named.keys())
+            roles = {role: name for role, name in roles.items() if role not in undescriptive}
+        if by_artist:
             roles["artist"] = roles.pop("item")
-            roles.pop("title", None)
-    elif "item" not in named and "title" in named:
+    elif "title" in named:
         roles.pop("item", None)
     if "title" in roles and not {"item", "artist"} & roles.keys():
         roles["item"] = roles.pop("title")
     return roles
+
+
+def _declared(table: Table, layout: Layout) -> dict[str, str]:
+    found = {role: name for role, name in usual(table.names).items() if role == "user"}
+    for role, wanted in layout.columns.items():
+        if name := find(table.names, wanted):
+            found[role] = name
+        elif table.container.startswith("json") and role not in (*IDS, "kind"):
+            found[role] = wanted.partition("|")[0]  # A key may be in later records only.
+    return found
 
 
 def confirm(roles: dict[str, str], rows: pl.DataFrame, columns: Columns) -> dict[str, str]:
@@ -128,38 +153,25 @@ def confirm(roles: dict[str, str], rows: pl.DataFrame, columns: Columns) -> dict
     return roles
 
 
-def require(table: Table, roles: dict[str, str], needs_time: bool) -> None:
-    has_item = bool({"item", "artist", "title"} & roles.keys())
-    missing = ["item"] * (not has_item) + ["time"] * (needs_time and "time" not in roles)
-    if not missing:
-        return
-    advice = f"Name it with {option(missing[0], 'COLUMN')}."
-    if table.container in ("csv", "tsv") and not _usual(table.names):
-        advice += " If the file has no header, number the columns: --user 1 --item 2 --time 3."
-    # A table of users and items is meant as a log, so it is never passed over in silence.
-    error = InputError if has_item and "user" in roles else NotALogError
-    raise error(
-        f"{table.origin} has no {' and no '.join(missing)} column that is known by its name. "
-        f"{listing(table)} {advice}"
-    )
-
-
 def listing(table: Table) -> str:
     shown = ", ".join(repr(name[:40]) for name in table.names[:30])
     return f"Its columns are {shown}{', ...' * (len(table.names) > 30)}."
 
 
+@lru_cache(4096)
 def _usual_key(name: str) -> str:
-    """Without the remark in `Time (UTC)`."""
-    return key(re.sub(r"\s*[(\[][^()\[\]]*[)\]]\s*$", "", name[:200]))
+    """Without the remark in `Time (UTC)`, or RecBole's type in `user_id:token`."""
+    return key(re.sub(r"([(\[][^()\[\]]*[)\]]|:token|:float)\s*$", "", name[:200]))
 
 
-def _usual(names: Sequence[str]) -> dict[str, str]:
-    by_key = {_usual_key(name.rpartition(".")[2]): name for name in reversed(names) if "." in name}
-    by_key |= {_usual_key(name): name for name in reversed(names)}
+def usual(names: Sequence[str]) -> dict[str, str]:
+    """For each role, the column that has a usual name for it."""
+    by_key = {_usual_key(name): name for name in reversed(names)}
+    nested = {_usual_key(name.rpartition(".")[2]): name for name in reversed(names) if "." in name}
+    by_key |= {k: name for k, name in nested.items() if k not in by_key and k in _TELLING}
     found = {}
-    for role, usual in USUAL_NAMES.items():
-        if name := next((by_key[each] for each in usual if each in by_key), None):
+    for role, keys in USUAL_NAMES.items():
+        if name := next((by_key[each] for each in keys if each in by_key), None):
             found[role] = name
     if not {"item", "artist", "title"} & found.keys() and "artistid" in by_key:
         found["item"] = by_key["artistid"]
@@ -171,20 +183,16 @@ def _usual(names: Sequence[str]) -> dict[str, str]:
 
 
 def _named(
-    table: Table, found: dict[str, str], role: str, wanted: str, declared: bool
+    table: Table, layout: Layout, found: dict[str, str], role: str, wanted: str
 ) -> str | None:
     """The column that an option names. The role of another column will do, as in item="artist"."""
     if role == "kind" and key(wanted) in values.KINDS and not find(table.names, wanted):
         return None
-    name = find(table.names, wanted) or found.get(wanted) or find(table.names, f"{wanted} id")
-    if name is None and role == "item" and wanted == "artist":
-        name = find(table.names, "artist_mbids")
-    # Options are for the tables that need them, which may be read along with ones that do not.
-    if name or (declared and role != "item" and role in ROLES and role in found):
+    name = find(table.names, wanted) or found.get(key(wanted)) or find(table.names, f"{wanted} id")
+    # Options are for the tables that need them, which may be read along with known sources.
+    if name or (layout.columns and (role != "item" or "item" in layout.derive)):
         return name
-    raise UnknownColumnError(
-        f"{table.origin} has no column {wanted!r}, which was named as its {role}. {listing(table)}"
-    )
+    raise unknown_column(table, wanted, role)
 
 
 def _is_track_id(name: str) -> bool:
@@ -192,5 +200,7 @@ def _is_track_id(name: str) -> bool:
     return not re.search("artist|album|release|genre|label|playlist", key(name))
 
 
-class UnknownColumnError(NotALogError):
-    """An option names a column that the table lacks."""
+def unknown_column(table: Table, name: str, role: str) -> NotALogError:
+    return NotALogError(
+        f"{table.origin} has no column {name!r}, which was named as the {role}. {listing(table)}"
+    )

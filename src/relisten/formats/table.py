@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from relisten.errors import InputError
 
 CHUNK_ROWS = 500_000
+MAX_COLUMNS = 10_000
 
 
 class Chunk(NamedTuple):
@@ -44,6 +46,7 @@ class NotALogError(InputError):
     """A file holds something else. In a folder or an archive, it is passed over."""
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """What is left of a column's name without case, spacing, accents and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())

@@ -6,22 +6,28 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from relisten.errors import InputError
-from relisten.formats.files import HEAD_BYTES, File
+from relisten.formats.files import File
 from relisten.formats.options import option
 
 BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 16 << 20
 
 
+class UnreadableError(InputError):
+    """A file is not the text or the JSON that it seemed to be."""
+
+
 def head_of(file: File, encoding: str) -> str:
     """The first of a file's text, without a byte-order mark."""
+    if file.head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UnreadableError(
+            f"{file.origin} is an old or encrypted Office file. Save it as .xlsx or CSV."
+        )
     with decoding(file.origin, encoding):
-        return codecs.getincrementaldecoder(encoding)().decode(file.head()).removeprefix("\ufeff")
-
-
-def is_whole(file: File) -> bool:
-    """Whether `head_of` gives all of the file."""
-    return len(file.head()) < HEAD_BYTES
+        head = codecs.getincrementaldecoder(encoding)().decode(file.head)
+        if "\0" in head[:4]:
+            raise UnicodeError
+    return head.removeprefix("\ufeff")
 
 
 def pieces_of(file: File, encoding: str) -> Iterator[bytes]:
@@ -58,15 +64,7 @@ def decoding(origin: str, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise not_text(origin, encoding) from error
-
-
-def not_text(origin: str, encoding: str) -> "EncodingError":
-    return EncodingError(
-        f"{origin} is not {encoding} text. Save it as UTF-8, or name its encoding, such as "
-        f"utf-16 or {option('encoding', 'cp1252')}."
-    )
-
-
-class EncodingError(InputError):
-    """A file is binary, or text in another encoding."""
+        raise UnreadableError(
+            f"{origin} is not Parquet, a workbook, an archive or {encoding} text. Save it as UTF-8, "
+            f"or name its encoding, such as utf-16 or {option('encoding', 'cp1252')}."
+        ) from error

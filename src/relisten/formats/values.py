@@ -72,6 +72,14 @@ def as_ids(column: pl.Series) -> pl.Series:
     return as_names(column)
 
 
+def as_context(column: pl.Series) -> pl.Series:
+    return as_names(column) if column.dtype == pl.String else column
+
+
+def are_numbers(column: pl.Series) -> bool:
+    return not column.dtype.is_temporal() and as_numbers(column.drop_nulls().head(100)).count() > 0
+
+
 def is_missing(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None).is_null()

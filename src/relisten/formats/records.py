@@ -1,0 +1,303 @@
+"""JSON and JSON Lines: records become rows, and nested keys columns such as `track.name`."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from relisten.errors import InputError
+from relisten.formats import lastfm, spotify, text
+from relisten.formats.files import File
+from relisten.formats.table import CHUNK_ROWS, MAX_COLUMNS, Chunk, NotALogError, Piece, Table
+
+MAX_DOCUMENT_BYTES = 2 << 30
+"""A document is parsed whole. JSON Lines has no such limit."""
+KEY_DEPTH = 3
+SAMPLE_RECORDS = 20
+
+IsDeclared = Callable[[list[str]], bool]
+"""Whether these are the columns of a known source, whose other keys need not be looked for."""
+
+
+def looks_like_json(head: str) -> bool:
+    return bool(re.match(r'\s*(\[\s*([\[{"\]]|$)|\{\s*["}])', head))
+
+
+def open_json(file: File, head: str, encoding: str, kind: str | None, known: IsDeclared) -> Table:
+    """`kind` is what the file's name suggests that its rows are."""
+    with _parsing(file.origin):
+        sample, is_lines = _first_records(head)
+        if sample and not any(map(lastfm.is_page, sample)):
+            names = _names(sample)
+            if is_lines:
+                return _open_lines(file, encoding, names if known(names) else None)
+            if known(names):
+                return Table(file.origin, "json", names, partial(_array_pieces, file, encoding))
+        records = _records_in(_documents(file, encoding), file.origin, kind)
+        return Table(file.origin, "json", _names(records), partial(_listed_pieces, records))
+
+
+def _first_records(head: str) -> tuple[list[Any], bool]:
+    """The records that start an array or a series of lines, and whether it is the latter."""
+    decoder, records = json.JSONDecoder(), []
+    head = head.lstrip()
+    if head.startswith("{"):
+        lines = [line for line in head.split("\n", SAMPLE_RECORDS) if line.strip()]
+        for line in lines[:SAMPLE_RECORDS]:
+            with suppress(ValueError):
+                records.append(json.loads(line))
+        is_lines = len(lines) > 1 and lines[0].rstrip().endswith("}") and records
+        return (records, True) if is_lines and _inner_list(records[0]) is None else ([], False)
+    at = 1
+    with suppress(ValueError):
+        while len(records) < SAMPLE_RECORDS:
+            record, at = decoder.raw_decode(head, head.index("{", at))
+            records.append(record)
+    return records, False
+
+
+def _open_lines(file: File, encoding: str, names: list[str] | None) -> Table:
+    def blocks() -> Iterator[bytes]:
+        return text.blocks_of(file.origin, text.pieces_of(file, encoding))
+
+    def pieces(wanted: Sequence[str]) -> Iterator[Piece]:
+        return (partial(_parse_lines, block, wanted, file.origin) for block in blocks())
+
+    return Table(file.origin, "jsonl", names or _names(_lines(next(blocks()), file.origin)), pieces)
+
+
+def _parse_lines(block: bytes, wanted: Sequence[str], origin: str) -> Chunk:
+    with _parsing(origin):
+        with suppress(msgspec.MsgspecError, UnicodeError):
+            keys = _top_keys(wanted)
+            structs = msgspec.json.Decoder(_struct(keys)).decode_lines(block)
+            return Chunk(_frame(wanted, partial(_field, structs, keys)))
+        return _parse_listed(_lines(block, origin), wanted)
+
+
+def _lines(block: bytes, origin: str) -> list[Any]:
+    """Each line's value, or None where it is broken."""
+    with suppress(msgspec.MsgspecError, UnicodeError):
+        return msgspec.json.Decoder().decode_lines(block)
+    with text.decoding(origin, "utf-8"):
+        lines = block.decode().split("\n")
+    records: list[Any] = []
+    for line in filter(str.strip, lines):
+        try:
+            records.append(json.loads(line))  # Unlike msgspec, it takes NaN and Infinity.
+        except ValueError:
+            records.append(None)
+    return records
+
+
+def _array_pieces(file: File, encoding: str, wanted: Sequence[str]) -> Iterator[Piece]:
+    """Parse only the wanted keys, which is several times faster than building every record."""
+    keys = _top_keys(wanted)
+    with _parsing(file.origin):
+        try:
+            structs = msgspec.json.decode(_content(file, encoding), type=list[_struct(keys)])  # type: ignore[misc]
+        except (msgspec.MsgspecError, UnicodeError):
+            yield from _listed_pieces(_records_in(_documents(file, encoding), file.origin), wanted)
+            return
+    for start in range(0, len(structs) or 1, CHUNK_ROWS):
+        values = partial(_field, structs[start : start + CHUNK_ROWS], keys)
+        yield partial(Chunk, _frame(wanted, values))
+
+
+def _listed_pieces(records: list[Any], wanted: Sequence[str]) -> Iterator[Piece]:
+    for start in range(0, len(records) or 1, CHUNK_ROWS):
+        yield partial(_parse_listed, records[start : start + CHUNK_ROWS], wanted)
+
+
+def _parse_listed(records: list[Any], wanted: Sequence[str]) -> Chunk:
+    whole = [record for record in records if isinstance(record, dict)]
+    rows = _frame(wanted, lambda key: [record.get(key) for record in whole])
+    return Chunk(rows, len(records) - len(whole))
+
+
+def _content(file: File, encoding: str) -> bytes:
+    pieces, size = [], 0
+    for piece in text.pieces_of(file, encoding):
+        pieces.append(piece)
+        size += len(piece)
+        if size > MAX_DOCUMENT_BYTES:
+            raise InputError(
+                f"{file.origin} is one JSON document of over {MAX_DOCUMENT_BYTES >> 30} GB. "
+                "Save it as JSON Lines, which can be of any size."
+            )
+    return b"".join(pieces)
+
+
+def _documents(file: File, encoding: str) -> list[Any]:
+    """The values in a file: as a rule one, but pages are also saved one after another."""
+    content = _content(file, encoding)
+    with suppress(msgspec.MsgspecError, UnicodeError):
+        return [msgspec.json.decode(content)]
+    with text.decoding(file.origin, encoding):
+        source = content.decode()
+    decoder, documents, at = json.JSONDecoder(strict=False), [], 0
+    while start := re.compile(r"\S").search(source, at):
+        document, at = decoder.raw_decode(source, start.start())
+        documents.append(document)
+    return documents
+
+
+def _records_in(documents: list[Any], origin: str, kind: str | None = None) -> list[Any]:
+    records = []
+    for document in documents:
+        for value in document if isinstance(document, list) else [document]:
+            if lastfm.is_page(value):
+                records += lastfm.page_records(value, origin, kind)
+            elif value is document and isinstance(value, dict):
+                records += _unwrapped(value, origin)
+            else:
+                records += value if isinstance(value, list) and value[:1] != [None] else [value]
+    if records and not any(isinstance(record, dict) for record in records):
+        raise NotALogError(f"{origin} holds no JSON objects. A log has one object for each play.")
+    return records
+
+
+def _unwrapped(document: dict[str, Any], origin: str) -> list[Any]:
+    if document.keys() == {"code", "error"}:
+        raise InputError(
+            f"{origin} holds an error reply, not plays: {str(document['error'])[:200]!r}. "
+            "Fetch it again, or remove it."
+        )
+    for unwrap in (spotify.library_records, lastfm.stats_records, _from_columns, _inner_list):
+        if (records := unwrap(document)) is not None:
+            return records
+    return [document]
+
+
+def _from_columns(document: dict[str, Any]) -> list[Any] | None:
+    """The rows of a table that is saved column by column, or as names and rows, as pandas can."""
+    names, rows = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and all(type(r) is list for r in rows):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    if all(key.isdecimal() and isinstance(row, dict) for key, row in document.items()):
+        return list(document.values())
+    columns = [
+        list(cells.values())
+        if isinstance(cells, dict) and next(iter(cells), "").isdecimal()
+        else cells
+        for cells in document.values()
+    ]
+    if len(columns) < 2 or not all(type(c) is list and len(c) == len(columns[0]) for c in columns):
+        return None
+    if not columns[0] or any(isinstance(column[0], dict) for column in columns):
+        return None
+    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _inner_list(document: Any) -> list[Any] | None:
+    """The records of a wrapper such as {"data": [...]}, each with the wrapper's own user."""
+    if not isinstance(document, dict) or {"time", "timestamp", "ts", "listened_at"} & {*document}:
+        return None
+    body = document["payload"] if isinstance(document.get("payload"), dict) else document
+    lists = [
+        value
+        for value in body.values()
+        if isinstance(value, list) and all(isinstance(record, dict) for record in value[:1])
+    ]
+    if not lists:
+        return None
+    owner = next(
+        ({"user": body[key]} for key in ("user", "username", "user_id") if key in body), {}
+    )
+    return [
+        owner | record
+        if isinstance(record, dict) and not {"user_id", "username"} & {*record}
+        else record
+        for listed in lists
+        if len(lists) == 1 or listed is max(lists, key=len)
+        for record in listed
+    ]
+
+
+def _names(records: Iterable[Any]) -> list[str]:
+    names: dict[str, None] = {}
+
+    def collect(record: dict[str, Any], prefix: str, depth: int) -> None:
+        for key, value in record.items():
+            if type(value) is dict and depth < KEY_DEPTH:
+                collect(value, f"{prefix}{key}.", depth + 1)
+            else:
+                names[prefix + key] = None
+
+    for record in records:
+        if isinstance(record, dict) and len(names) < MAX_COLUMNS:
+            collect(record, "", 1)
+    parents = {name.rpartition(".")[0] for name in names}
+    return [name for name in names if name not in parents]
+
+
+def _top_keys(wanted: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(key for name in wanted for key in (name, name.partition(".")[0])))
+
+
+@cache
+def _struct(keys: tuple[str, ...]) -> Any:
+    fields = {f"field_{position}": key for position, key in enumerate(keys)}
+    try:
+        return msgspec.defstruct(
+            "Record", [(f, Any, None) for f in fields], rename=fields, gc=False
+        )
+    except ValueError as error:  # A key with a quote or a control character in it.
+        raise msgspec.DecodeError from error
+
+
+def _field(structs: list[Any], keys: tuple[str, ...], key: str) -> list[Any]:
+    return list(map(attrgetter(f"field_{keys.index(key)}"), structs))
+
+
+def _frame(wanted: Sequence[str], values_of: Callable[[str], list[Any]]) -> pl.DataFrame:
+    columns = {}
+    for name in wanted:
+        values = values_of(name)
+        if "." in name and values.count(None) == len(values):
+            top, *path = name.split(".")
+            values = values_of(top)
+            for key in path:
+                values = [value.get(key) if type(value) is dict else None for value in values]
+        columns[name] = _series(values)
+    return pl.DataFrame(columns)
+
+
+def _series(values: list[Any]) -> pl.Series:
+    """A typed column where the values agree in type, and text where they do not."""
+    types = set(map(type, values)) - {type(None)}
+    if len(types) <= 1 and (dtype := _DTYPES.get(next(iter(types), str))):
+        with suppress(OverflowError, TypeError, UnicodeError):
+            return pl.Series(values, dtype=dtype)
+    return pl.Series(list(map(_spelled, values)), dtype=pl.String)
+
+
+_DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
+
+
+def _spelled(value: Any) -> str | None:
+    if isinstance(value, list):  # Such as the artists of a track.
+        return ", ".join(_spelled(each) or "" for each in value if not isinstance(each, list))
+    if isinstance(value, dict):
+        return _spelled(value["name"]) if isinstance(value.get("name"), str) else None
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # Half of a surrogate pair is no text.
+    return None if value is None or value != value else str(value).removesuffix(".0")
+
+
+@contextmanager
+def _parsing(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise InputError(f"{origin} nests JSON hundreds of levels deep, as no log does.") from None
+    except ValueError as error:
+        raise text.UnreadableError(
+            f"{origin} is not valid JSON ({error}). If it is cut short, get it again."
+        ) from error
