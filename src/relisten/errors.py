@@ -20,6 +20,10 @@ class OutputError(RelistenError):
     """A result could not be written. What was at its path is unchanged."""
 
 
+class MemoryLimitError(RelistenError):
+    """A job was not begun, because it needs more memory than it may use."""
+
+
 class MissingExtraError(RelistenError, ImportError):
     """A feature needs packages that are not installed."""
 

@@ -8,6 +8,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -16,12 +18,26 @@ from relisten import checks
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+_lowered: ContextVar[int | None] = ContextVar("threads", default=None)
+
 
 def thread_count() -> int:
     """`RELISTEN_THREADS` if it is set, else the cores that this process may use."""
+    if lowered := _lowered.get():
+        return lowered
     if setting := os.environ.get("RELISTEN_THREADS"):
         return checks.integer("RELISTEN_THREADS", int(setting) if setting.isdecimal() else setting)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def at_most(threads: int) -> Iterator[None]:
+    """Lower `thread_count` inside the block, for the calling thread."""
+    token = _lowered.set(min(threads, thread_count()))
+    try:
+        yield
+    finally:
+        _lowered.reset(token)
 
 
 def map_threads(

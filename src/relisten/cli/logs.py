@@ -4,7 +4,7 @@ import dataclasses
 import json
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,8 +12,13 @@ import relisten as rl
 from relisten.cli.options import Seed, reads_log
 
 Destination = Annotated[
-    Path,
-    typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet or .json(l) file."),
+    str,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE|FOLDER",
+        help="A .csv, .tsv, .parquet or .json(l) file; or a folder, for a store.",
+    ),
 ]
 
 
@@ -36,13 +41,18 @@ def inspect(
         print(summary)
 
 
-@reads_log
+def _prepare_output(options: dict[str, Any]) -> None:
+    options["spill"] = options["spill"] or _checked_folder(options["output"])
+
+
+@partial(reads_log, prepare=_prepare_output)
 def convert(log: "rl.Log", output: Destination) -> None:
-    """Write logs as one clean table.
+    """Write logs as one clean table, or as a store for work in little memory.
 
     \b
-    Example:
+    Examples:
       relisten convert scrobbles.csv loved.json -o plays.parquet
+      relisten convert 'plays/*.csv.gz' -o store --memory 4GB
     """
     _write(log, output)
 
@@ -53,6 +63,7 @@ def simulate(
     items: Annotated[int, typer.Option(help="Tracks.")] = 2000,
     events: Annotated[int, typer.Option(help="Plays and skips.")] = 200_000,
     seed: Seed = 0,
+    memory: Annotated[str | None, typer.Option(metavar="SIZE", help="A limit such as 4GB.")] = None,
 ) -> None:
     """Write a simulated log of plays, skips and loves.
 
@@ -60,10 +71,27 @@ def simulate(
     Example:
       relisten simulate -o plays.csv --users 500 --items 2000 --events 100000 --seed 1
     """
-    _write(rl.simulate(users=users, items=items, events=events, seed=seed), output)
+    from relisten.log.budget import Budget
+    from relisten.log.build import Intake
+    from relisten.log.spill import build_within
+    from relisten.simulation import simulate_batches
+
+    folder = _checked_folder(output)
+    batches = simulate_batches(users, items, events, seed=seed)
+    _write(build_within(batches, Intake(), Budget.of(memory), folder), output)
 
 
-def _write(log: "rl.Log", output: Path) -> None:
+def _checked_folder(output: str) -> Path:
+    """Refuse a bad `output` before the work, and give a folder on its disk for temporary files."""
+    from relisten.formats.write import check_writable
+    from relisten.log.store import check_store_writable, names_store
+
+    (check_store_writable if names_store(output) else check_writable)(output)
+    target = Path(output).expanduser().resolve()
+    return target if target.is_dir() else target.parent
+
+
+def _write(log: "rl.Log", output: str) -> None:
     from relisten.progress import note
 
     rl.write(log, output)

@@ -59,6 +59,8 @@ READ_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "skips": (str | None, "RULE", "auto, or gaps: a skip is soon followed by another event."),
     "threshold": (float | None, "SECONDS", "The time played that makes a listen.  [default: 30]"),
     "duplicates": (str | None, "RULE", "collapse rows equal in user, item and time, or keep."),
+    "memory": (str | None, "SIZE", "A limit such as 4GB. A log that is large for it goes to disk."),
+    "spill": (str | None, "FOLDER", "Where such a log waits.  [default: TMPDIR]"),
 }
 FILTER_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "since": (str | None, "TIME", "Drop events before this."),
@@ -85,10 +87,16 @@ def note_dropped(log: "rl.Log") -> None:
         note(f"Left out {rows:,} of the rows: {reason}.")
 
 
-def reads_log(command: Command, *, quietly: bool = False) -> Command:
+def reads_log(
+    command: Command,
+    *,
+    quietly: bool = False,
+    prepare: Callable[[dict[str, Any]], None] | None = None,
+) -> Command:
     """Replace the first parameter of `command`, a Log, with LOG... and the options that read it.
 
     Where the command has a parameter of the same name, the reading option ends in `-column`.
+    `prepare` may check and complete the values of all options before the log is read.
     """
     _, *own = inspect.signature(command).parameters.values()
     taken = {parameter.name for parameter in own}
@@ -97,6 +105,8 @@ def reads_log(command: Command, *, quietly: bool = False) -> Command:
 
     @functools.wraps(command)
     def run(sources: list[str], **values: Any) -> None:
+        if prepare:
+            prepare(values)
         log = load_log(sources, **{name: values.pop(spelled[name]) for name in shared})
         if not quietly:
             note_dropped(log)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from relisten import checks
+from relisten.caching import cached
 from relisten.errors import InputError
 from relisten.formats.batch import Batch
 from relisten.log.arrange import arrange, group
@@ -43,6 +44,7 @@ class Draft:
         return self.rows.with_columns(
             user=users.codes[self.user_book].take(self.rows["user"].to_numpy()),
             item=items.codes[self.item_book].take(self.rows["item"].to_numpy()),
+            **self.constants,
         )
 
 
@@ -57,10 +59,21 @@ class Intake:
         self.feedback: list[Draft] = []
         self.empty = _NO_EVENTS
         """No rows, but every column that any batch has had."""
+        self.feedback_rows = 0
+        self._coarse_clock = False
         self._origins: dict[str, int] = {}
         self._formats: dict[str, None] = {}
         self._skip_rules: dict[str, None] = {}
         self._clocks: dict[bool, str] = {}
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(calendar=False not in self._clocks)
+
+    @cached
+    def ids(self) -> tuple[Ids, Ids]:
+        """The users and the items, to be asked for once all batches have passed."""
+        return self.users.settle(), self.items.settle()
 
     def drafts(self, batches: Iterable[Batch]) -> Iterator[Draft]:
         """The events of each batch."""
@@ -69,9 +82,11 @@ class Intake:
             self._formats[batch.format] = None
             if batch.feedback is not None and batch.feedback.height:
                 self.feedback.append(self._draft(batch, batch.feedback))
+                self.feedback_rows += batch.feedback.height
             if batch.events is not None and batch.events.height:
                 listened, rule = listened_rule(batch.events, self.threshold)
                 self._skip_rules[rule] = None
+                self._coarse_clock |= batch.coarse_clock
                 events = batch.events.with_columns(listened=listened).drop("skipped", strict=False)
                 origin = self._origins.setdefault(batch.origin, len(self._origins))
                 draft = self._draft(
@@ -83,21 +98,22 @@ class Intake:
                 self.empty = pl.concat([self.empty, draft.rows.clear()], how="diagonal_relaxed")
                 yield draft
 
-    def log(self, partitions: Sequence[Partition], users: Ids, items: Ids) -> Log:
+    def log(self, partitions: Sequence[Partition]) -> Log:
         """The Log of `partitions`, which were arranged from the drafts."""
+        users, items = self.ids
         given = pl.concat(
             [_NO_FEEDBACK, *(draft.coded(users, items) for draft in self.feedback)], how="diagonal"
         ).select(_NO_FEEDBACK.columns)
         feedback = given.unique(maintain_order=True).sort("user", "time", maintain_order=True)
         dropped = self.dropped + Counter({"duplicate feedback": given.height - feedback.height})
-        skip_rule = "; ".join(self._skip_rules) or NO_SKIPS
+        formats, skip_rule = ", ".join(self._formats), "; ".join(self._skip_rules) or NO_SKIPS
         return Log(
             partitions,
             users.table["user"],
             items.table,
             feedback,
-            Clock(calendar=False not in self._clocks),
-            Provenance(", ".join(self._formats), skip_rule, dict(dropped)),
+            self.clock,
+            Provenance(formats, skip_rule, dict(dropped), coarse_clock=self._coarse_clock),
         )
 
     def _draft(self, batch: Batch, rows: pl.DataFrame, **constants: pl.Expr) -> Draft:
@@ -119,26 +135,30 @@ def build_log(
 ) -> Log:
     """Code, order and de-duplicate `batches`, in memory."""
     intake = Intake(threshold, duplicates)
-    drafts = list(intake.drafts(batches))
-    users, items = intake.users.settle(), intake.items.settle()
+    return assemble(intake, list(intake.drafts(batches)))
+
+
+def assemble(intake: Intake, drafts: list[Draft]) -> Log:
+    """The Log of all the `drafts` of `intake`, in memory. The list is emptied."""
+    users, items = intake.ids
     ranges = user_ranges(users.counts, PARTITION_EVENTS)
 
     # Each stage lets go of its input piece by piece, so the rows are in memory about once.
     piles: list[list[pl.DataFrame]] = [[intake.empty] for _ in ranges]
     taken = (drafts.pop(0) for _ in range(len(drafts)))
-    for pieces in map_threads(lambda draft: deal(draft, users, items, ranges), taken):
+    for pieces in map_threads(lambda draft: deal(draft.coded(users, items), ranges), taken):
         for index, piece in pieces.items():
             piles[index].append(piece)
 
     def finish(index: int) -> tuple[Partition, Counter[str]]:
-        rows, piles[index] = pl.concat(piles[index], how="diagonal_relaxed").rechunk(), []
+        rows, piles[index] = join(piles[index]), []
         return arrange(rows, ranges[index])
 
     partitions = []
     for partition, dropped in map_threads(finish, range(len(ranges))):
         partitions.append(partition)
         intake.dropped += dropped
-    return intake.log(partitions, users, items)
+    return intake.log(partitions)
 
 
 def user_ranges(counts: np.ndarray, events: int) -> list[range]:
@@ -148,13 +168,19 @@ def user_ranges(counts: np.ndarray, events: int) -> list[range]:
     return [range(start, stop) for start, stop in pairwise(cuts)]
 
 
-def deal(draft: Draft, users: Ids, items: Ids, ranges: list[range]) -> dict[int, pl.DataFrame]:
-    """The coded rows of `draft`, by the index of the range that holds their user."""
-    rows = draft.coded(users, items).rechunk()
+def join(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Pieces end to end, with every column that any of them has."""
+    return pl.concat(pieces, how="diagonal_relaxed").rechunk()
+
+
+def deal(rows: pl.DataFrame, ranges: list[range]) -> dict[int, pl.DataFrame]:
+    """Coded `rows`, by the index of the range that holds their user. The ranges adjoin."""
+    rows = rows.rechunk()
     range_of_user = np.repeat(np.arange(len(ranges), dtype=np.int32), [*map(len, ranges)])
-    order, offsets = group(range_of_user.take(rows["user"].to_numpy()), len(ranges))
+    keys = range_of_user.take(rows["user"].to_numpy() - ranges[0].start)
+    order, offsets = group(keys, len(ranges))
     return {
-        index: rows[order[start:stop]].with_columns(**draft.constants)
+        index: rows[order[start:stop]]
         for index, (start, stop) in enumerate(pairwise(offsets))
         if start < stop
     }

@@ -22,6 +22,9 @@ class Codebook:
         self._tables = [_HashTable() for _ in schema]
         self._distinct: list[pl.DataFrame] = []
 
+    def __len__(self) -> int:
+        return len(self._tables[-1].counts())
+
     def encode(self, frame: pl.DataFrame) -> np.ndarray:
         """The Int32 number of each row."""
         frame = frame.with_columns(

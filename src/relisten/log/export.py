@@ -8,6 +8,7 @@ import polars as pl
 from relisten.formats.write import write_table
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.log.store import names_store, write_store
 
 
 def write(log: Log, path: str | os.PathLike[str]) -> None:
@@ -15,8 +16,13 @@ def write(log: Log, path: str | os.PathLike[str]) -> None:
 
     The columns are user, item, any artist and title, time, listened, and what else the log has.
     Feedback follows the events, told apart by a `kind` column.
+
+    A folder, or a name with no extension, becomes a store, which `rl.read` opens without loading.
     """
-    write_table(_tables(log), path)
+    if names_store(path):
+        write_store(log, path)
+    else:
+        write_table(_tables(log), path)
 
 
 def _tables(log: Log) -> Iterator[pl.DataFrame]:

@@ -35,6 +35,10 @@ class IdCoder:
         self._books: dict[tuple[object, ...], tuple[int, Codebook]] = {}
         self._typed_text = False
 
+    def __len__(self) -> int:
+        """The spellings met so far."""
+        return sum(len(book) for _, book in self._books.values())
+
     def encode(self, frame: pl.DataFrame, untyped: bool) -> tuple[int, np.ndarray]:
         """Which codebook numbered the rows of `frame`, and their numbers."""
         wanted = ("item", *NAME_COLUMNS) if self._role == "item" else ("user",)

@@ -1,21 +1,27 @@
 """The Log."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
 from relisten import checks
 from relisten.caching import cached
+from relisten.log.budget import MB, Budget
 from relisten.log.clock import Clock
 from relisten.log.partition import LazyPartitions, Partition
 from relisten.log.skips import LISTEN_SECONDS, label_by_gaps
+from relisten.log.totals import Counts, Totals
 from relisten.progress import track
 from relisten.threads import map_threads
 
 T = TypeVar("T")
+
+THREAD_BYTES = 60 * MB
+"""A usual partition that is being worked on, and a result that waits its turn."""
 
 
 @dataclass(frozen=True)
@@ -29,18 +35,8 @@ class Provenance:
     """Rows left out, by reason."""
     gap_threshold: float | None = None
     """Set if skips come from the gap to the next event."""
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Counts over a whole log. The arrays have one value for each user code or item code."""
-
-    user_events: np.ndarray
-    item_events: np.ndarray
-    item_listens: np.ndarray
-    first: int | None
-    """In microseconds, like `last`; None if there are no events."""
-    last: int | None
+    coarse_clock: bool = False
+    """Rows equal in user, item and time may be separate plays."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +58,7 @@ class Log:
     """`feedback` with codes and microseconds, ordered by user and time, undated rows first."""
     clock: Clock
     provenance: Provenance
+    budget: Budget = field(default_factory=Budget)
 
     def __len__(self) -> int:
         return int(self.totals.user_events.sum())
@@ -96,18 +93,17 @@ class Log:
 
     @cached
     def totals(self) -> Totals:
-        def count(part: Partition) -> tuple[np.ndarray, np.ndarray, list[int]]:
-            outcomes = np.bincount(2 * part.item + part.listened, minlength=2 * len(self.items))
-            ends = [int(part.time.min()), int(part.time.max())] if len(part) else []
-            return np.diff(part.offsets), outcomes.reshape(-1, 2), ends
+        return Totals.of(self.map(Counts.of, "Counting"), len(self.items))
 
-        user_events, outcomes, times = [], np.zeros((len(self.items), 2), np.int64), []
-        for own_events, own_outcomes, ends in self.map(count):
-            user_events.append(own_events)
-            outcomes += own_outcomes
-            times += ends
-        first, last = min(times, default=None), max(times, default=None)
-        return Totals(np.concatenate(user_events), outcomes.sum(1), outcomes[:, 1], first, last)
+    def knowing(self, totals: Totals) -> "Log":
+        """This log, spared the pass that would find its `totals`."""
+        self.__dict__["totals"] = totals
+        return self
+
+    @property
+    def threads(self) -> int:
+        """How many partitions are worked on at once."""
+        return self.budget.threads(THREAD_BYTES)
 
     def frame(self, partition: Partition) -> pl.DataFrame:
         """The rows of `events` that are in `partition`."""
@@ -124,11 +120,25 @@ class Log:
             ]
         )
 
-    def map(self, function: Callable[[Partition], T], label: str = "Working") -> Iterator[T]:
-        """Run `function` on every partition, on threads, and yield the results in order."""
-        count = len(self.partitions)
-        results = map_threads(lambda index: function(self.partitions[index]), range(count))
-        return iter(track(results, label, count)) if count > 1 else results
+    def map(
+        self,
+        function: Callable[[Partition], T],
+        label: str = "Working",
+        only: Sequence[int] | None = None,
+    ) -> Iterator[T]:
+        """Run `function` on every partition (or `only` some) and yield the results in order."""
+        indices = range(len(self.partitions)) if only is None else only
+        results = map_threads(lambda index: function(self.partitions[index]), indices, self.threads)
+        return iter(track(results, label, len(indices))) if len(indices) > 1 else results
+
+    def total(
+        self,
+        summarise: Callable[[Partition], T],
+        label: str = "Working",
+        merge: Callable[[T, T], T] = operator.add,
+    ) -> T:
+        """The summaries of all partitions, merged into one."""
+        return reduce(merge, self.map(summarise, label))
 
     def derive(self, change: Callable[[Partition], Partition]) -> "Log":
         """A log of changed partitions with the same codes. One on disk stays on disk."""

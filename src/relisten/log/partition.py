@@ -10,6 +10,9 @@ import polars as pl
 from relisten.caching import cached
 from relisten.log.history import History, trace
 
+WORK_BYTES = 120
+"""The memory for each event of a partition that is being worked on."""
+
 
 @dataclass(frozen=True, eq=False)
 class Partition:
@@ -34,6 +37,12 @@ class Partition:
 
     def __len__(self) -> int:
         return len(self.item)
+
+    @property
+    def size(self) -> int:
+        """In bytes, without the history."""
+        details = sum(column.estimated_size() for column in self.details.values())
+        return int(self.item.nbytes + self.time.nbytes + self.listened.nbytes + details)
 
     @cached
     def history(self) -> History:

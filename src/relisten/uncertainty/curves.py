@@ -1,7 +1,5 @@
 """The listen probability by play count and by recency: Figures 1 and 2 of Sguerra et al. (2025)."""
 
-from functools import reduce
-
 import numpy as np
 import polars as pl
 
@@ -38,7 +36,7 @@ def playcount_curve(
         listened = partition.listened[history.opens_playcount]
         return np.stack([np.bincount(playcount), np.bincount(playcount, listened)])
 
-    counts = reduce(add_histograms, preset_named(preset).labelled(log).map(count))
+    counts = preset_named(preset).labelled(log).total(count, merge=add_histograms)
     if max_playcount is not None:
         counts = counts[:, : checks.integer("max_playcount", max_playcount) + 1]
     return _curve(pl.Series("playcount", np.arange(counts.shape[1])), counts, prior, preset)
@@ -72,7 +70,7 @@ def recency_curve(
         counted = partition.history.recency >= min_recency
         return grid.tally(partition, counted.astype(np.int32))
 
-    tally = reduce(np.add, log.map(tally_in_one_row))
+    tally = log.total(tally_in_one_row)
     curve = _curve(pl.Series("recency", grid.positions(tally)), tally[:2, 1:], prior, preset)
     return curve if tally.any() else curve.clear()
 

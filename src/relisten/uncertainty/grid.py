@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -34,7 +33,7 @@ class Extent:
 
     @classmethod
     def of_log(cls, log: Log, min_recency: float) -> "Extent":
-        return reduce(cls.__add__, log.map(lambda part: cls.of(part, min_recency), "Tracing pairs"))
+        return log.total(lambda part: cls.of(part, min_recency), "Tracing pairs")
 
     def __add__(self, other: "Extent") -> "Extent":
         return Extent(

@@ -1,9 +1,8 @@
 """The listen probability by play count and recency together: Figure 3 of Sguerra et al. (2025)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -89,16 +88,12 @@ class Surface(Reliability):
         log = settings.labelled(log)
         min_recency = settings.min_recency if min_recency is None else min_recency
         min_recency = checks.positive("min_recency", min_recency)
-
-        def total(summarise: Callable[[Partition], Any]) -> Any:
-            return reduce(lambda one, other: one + other, log.map(summarise, "Fitting the surface"))
-
-        extent = total(partial(Extent.of, min_recency=min_recency))
+        extent = Extent.of_log(log, min_recency)
         if max_playcount is None:
             max_playcount = settings.max_playcount or extent.usual_cap()
         edges = extent.edges(settings.bins if bins is None else bins)
         grid = Grid(edges, max_playcount, settings.outside if outside is None else outside)
-        tally = total(grid.tally)
+        tally = log.total(grid.tally, "Fitting the surface")
         if prior is None and preset is None:
             prior = Prior.fit(tally[0], tally[1])
         elif prior is None:

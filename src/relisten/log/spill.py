@@ -1,0 +1,197 @@
+"""Building a Log that may be larger than memory: a distribution sort by user, through files.
+
+Rows wait on disk until all ids are known. They are then dealt into buckets of users, and each
+bucket is arranged in memory, just as a small log is.
+"""
+
+import math
+import os
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import chain, count, groupby
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from relisten import atomic
+from relisten.formats.batch import Batch
+from relisten.log import build
+from relisten.log.arrange import arrange
+from relisten.log.budget import MB, Budget
+from relisten.log.build import Draft, Intake, assemble, deal, join, user_ranges
+from relisten.log.footprint import HISTORY_BYTES
+from relisten.log.ids import Ids
+from relisten.log.log import Log
+from relisten.log.partition import WORK_BYTES, LazyPartitions
+from relisten.log.parts import Part, PartFiles, pack, part_path
+from relisten.log.totals import Counts, Totals
+from relisten.progress import note, track
+from relisten.threads import at_most, map_threads
+
+READER_BYTES = 150 * MB
+"""What one thread needs to parse a batch and hand it on."""
+HELD_SHARE = 0.25
+"""A log stays in memory if it takes no more of the budget. The rest is for what is made of it."""
+
+_ID_BYTES = 200
+_FEEDBACK_BYTES = 100
+_PIECE_EVENTS = 50_000
+
+
+def build_within(
+    batches: Iterable[Batch],
+    intake: Intake,
+    budget: Budget,
+    folder: str | os.PathLike[str] | None = None,
+) -> Log:
+    """The Log of `batches`: in memory if it is small for `budget`, or else in files in `folder`.
+
+    The files last as long as the log, or any that is derived from it.
+    """
+    budget.require("Reading a log", READER_BYTES)
+    root = atomic.temporary_root(folder)
+    atomic.sweep_beside(root)
+    with at_most(budget.threads(READER_BYTES)):
+        drafts = _watched(intake.drafts(batches), intake, budget)
+        held, size = [], 0.0
+        for draft in drafts:
+            held.append(draft)
+            size += draft.rows.estimated_size() + HISTORY_BYTES * draft.rows.height
+            if size > HELD_SHARE * budget.spare:
+                break
+        else:
+            return replace(assemble(intake, held), budget=budget)
+        note(f"This log is large for the memory, so it goes to disk, in {root.parent}.")
+        released = (held.pop(0) for _ in range(len(held)))
+        remedy = "Make room there, or name another folder with --spill (in Python, spill=)."
+        with atomic.as_output_error(f"temporary files in {root.parent}", remedy):
+            return _spill(chain(released, drafts), intake, budget, root)
+
+
+def _spill(drafts: Iterable[Draft], intake: Intake, budget: Budget, root: Path) -> Log:
+    with ExitStack() as stack:
+        scratch = stack.enter_context(atomic.scratch_beside(root))
+        files, totals = _Sorter(intake, budget, scratch).sort(drafts)
+        weakref.finalize(files, stack.pop_all().close)
+    log = intake.log(LazyPartitions(len(files.parts), files))
+    return replace(log, budget=budget).knowing(totals)
+
+
+def _watched(drafts: Iterator[Draft], intake: Intake, budget: Budget) -> Iterator[Draft]:
+    """Stop as soon as what has to stay in memory is too much."""
+    for draft in drafts:
+        job = "Reading the users, items and feedback met so far"
+        budget.require(job, READER_BYTES / 2 + _resident_bytes(intake))
+        yield draft
+
+
+def _resident_bytes(intake: Intake) -> int:
+    return (
+        _ID_BYTES * (len(intake.users) + len(intake.items)) + _FEEDBACK_BYTES * intake.feedback_rows
+    )
+
+
+@dataclass(frozen=True)
+class _Parked:
+    """A frame that waits on disk, to be taken once."""
+
+    path: Path
+    height: int
+    size: float
+
+    def take(self) -> pl.DataFrame:
+        rows = pl.read_ipc(self.path.read_bytes())
+        self.path.unlink()
+        return rows
+
+
+class _Sorter:
+    def __init__(self, intake: Intake, budget: Budget, folder: Path) -> None:
+        self.intake, self.budget, self.folder = intake, budget, folder
+        self._numbers = count()
+
+    def sort(self, drafts: Iterable[Draft]) -> tuple[PartFiles, Totals]:
+        parked = list(map_threads(self._park_draft, drafts))
+        users, items = self.intake.ids
+        ranges = user_ranges(users.counts, build.PARTITION_EVENTS)
+        sizes = np.array([users.counts[run.start : run.stop].sum() for run in ranges])
+        bucket_events, threads = self._plan([rows for _, rows in parked], int(sizes.max()))
+        buckets = user_ranges(sizes, bucket_events)
+        spans = [range(ranges[run[0]].start, ranges[run[-1]].stop) for run in buckets]
+        piles = self._deal(parked, users, items, spans, bucket_events, threads)
+
+        def finish(bucket: int) -> list[tuple[Part, Counts, Counter[str]]]:
+            own = [ranges[index] for index in buckets[bucket]]
+            pieces = deal(join([self.intake.empty, *map(_Parked.take, piles[bucket])]), own)
+            finished = []
+            for place, index in enumerate(buckets[bucket]):
+                partition, dropped = arrange(pieces.pop(place, self.intake.empty), own[place])
+                part, content = pack(partition, users.table["user"], self.intake.clock)
+                part_path(self.folder, index).write_bytes(content)
+                finished.append((part, Counts.of(partition), dropped))
+            return finished
+
+        parts = []
+
+        def counts() -> Iterator[Counts]:
+            finished = map_threads(finish, range(len(buckets)), threads)
+            for part, own, dropped in chain.from_iterable(
+                track(finished, "Ordering", len(buckets))
+            ):
+                parts.append(part)
+                self.intake.dropped += dropped
+                yield own
+
+        totals = Totals.of(counts(), items.table.height)
+        return PartFiles(self.folder, parts, totals.user_events, items.table.height), totals
+
+    def _plan(self, parked: list[_Parked], largest: int) -> tuple[int, int]:
+        """The events of a bucket, and the threads that may each hold one."""
+        events = sum(rows.height for rows in parked)
+        # Dealing holds the rows twice, with their order, and the allocator lags behind.
+        per_event = 3 * (sum(rows.size for rows in parked) / events + 12)
+        least = largest * (per_event + WORK_BYTES)
+        resident = _resident_bytes(self.intake)
+        self.budget.require("Ordering this log", resident + least)
+        room = self.budget.spare - resident
+        threads = self.budget.threads(least + resident)
+        fitting = (room / threads - least) / per_event
+        # Small buckets are quick to arrange, but every run of rows leaves a file in each.
+        return max(int(min(fitting, math.sqrt(events * _PIECE_EVENTS))), largest), threads
+
+    def _deal(
+        self,
+        parked: list[tuple[Draft, _Parked]],
+        users: Ids,
+        items: Ids,
+        spans: list[range],
+        run_events: int,
+        threads: int,
+    ) -> list[list[_Parked]]:
+        """For each span of users, its coded rows in the order of the input."""
+        before = np.cumsum([0, *(rows.height for _, rows in parked)])
+        indices = groupby(range(len(parked)), lambda index: before[index] // run_events)
+        runs = [[parked[index] for index in run] for _, run in indices]
+
+        def dealt(run: list[tuple[Draft, _Parked]]) -> dict[int, _Parked]:
+            coded = (replace(draft, rows=rows.take()).coded(users, items) for draft, rows in run)
+            pieces = deal(join(coded), spans)
+            return {bucket: self._park(pieces.pop(bucket)) for bucket in list(pieces)}
+
+        piles: list[list[_Parked]] = [[] for _ in spans]
+        for pieces in track(map_threads(dealt, runs, threads), "Dealing by user", len(runs)):
+            for bucket, piece in pieces.items():
+                piles[bucket].append(piece)
+        return piles
+
+    def _park_draft(self, draft: Draft) -> tuple[Draft, _Parked]:
+        return replace(draft, rows=pl.DataFrame()), self._park(draft.rows)
+
+    def _park(self, rows: pl.DataFrame) -> _Parked:
+        path = self.folder / f"{next(self._numbers)}.arrow"
+        path.write_bytes(rows.write_ipc(None, compression="lz4").getbuffer())
+        return _Parked(path, rows.height, rows.estimated_size())
