@@ -23,6 +23,10 @@ from .uncertainty.curves import recency_curve as recency_curve
 from .uncertainty.groups import GroupedSurface as GroupedSurface
 from .uncertainty.listeners import cluster_users as cluster_users
 from .uncertainty.listeners import typicality as typicality
+from .uncertainty.probability.evaluation import (
+    evaluate_listen_probability as evaluate_listen_probability,
+)
+from .uncertainty.probability.predict import listen_probability as listen_probability
 from .uncertainty.surface import Surface as Surface
 from .weights.evidence import Evidence as Evidence
 from .weights.weigh import Weights as Weights

@@ -107,7 +107,6 @@ class Log:
 
     def frame(self, partition: Partition) -> pl.DataFrame:
         """The rows of `events` that are in `partition`."""
-        context = partition.details.keys() - {"played", "stamp", "split"}
         return pl.DataFrame(
             [
                 self.users.gather(partition.user),
@@ -116,7 +115,7 @@ class Log:
                 pl.Series("listened", partition.listened),
                 pl.Series("playcount", partition.history.playcount),
                 pl.Series("recency", partition.history.recency, nan_to_null=True),
-                *(partition.details[name] for name in sorted(context)),
+                *(partition.details[name] for name in partition.context),
             ]
         )
 

@@ -49,6 +49,11 @@ class Partition:
         return trace(self.offsets, self.item, self.time, self.listened)
 
     @property
+    def context(self) -> list[str]:
+        """The names of the context columns in `details`, sorted."""
+        return sorted(self.details.keys() - {"played", "stamp", "split"})
+
+    @property
     def users(self) -> np.ndarray:
         """The codes of the users."""
         return np.arange(self.first_user, self.first_user + len(self.offsets) - 1, dtype=np.int32)

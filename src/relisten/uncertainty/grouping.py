@@ -11,7 +11,9 @@ from relisten.log.partition import Partition
 
 _LOCAL = pl.col("local")
 _DAYPARTS = pl.Series(["night", "morning", "afternoon", "evening"])
-_WEEKDAYS = pl.Series("Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split())
+_WEEKDAYS = pl.Series(
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+)
 
 
 def _named(names: pl.Series, index: pl.Expr) -> pl.Expr:
@@ -26,15 +28,10 @@ CLOCK_GROUPS = {
 }
 
 
-def context_columns(log: Log) -> list[str]:
-    """The columns that were kept with `rl.read(context=...)`."""
-    details = next(log.map(lambda partition: set(partition.details)))
-    return sorted(details - {"played", "stamp", "split"})
-
-
 def groupings(log: Log) -> list[str]:
     """The values of `by` that are worth trying on `log`, the likeliest first."""
-    return [*context_columns(log), "daypart", "weekday"]
+    (context,) = log.map(lambda partition: partition.context, only=[0])
+    return [*context, "daypart", "weekday"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +45,7 @@ class Grouping:
 
     @classmethod
     def checked(cls, log: Log, by: str | Sequence[str] | pl.DataFrame, timezone: str) -> "Grouping":
-        check_timezone(log, timezone)
+        _check_timezone(log, timezone)
         if isinstance(by, pl.DataFrame):
             if "user" not in by.columns or by.width < 2 or by["user"].is_duplicated().any():
                 raise ParameterError(
@@ -72,8 +69,7 @@ class Grouping:
         return own.drop("user")[partition.user - partition.first_user]
 
     def _label(self, key: str, partition: Partition, log: Log) -> pl.Series:
-        context = partition.details.keys() - {"played", "stamp", "split"}
-        if key in context:
+        if key in partition.context:
             return partition.details[key]
         if key in CLOCK_GROUPS:
             utc = pl.Series("local", partition.time).cast(pl.Datetime("us", "UTC"))
@@ -82,14 +78,14 @@ class Grouping:
         if key == "artist" and key in log.catalogue.columns:
             return log.catalogue[key].gather(partition.item)
         artist = ["artist"] if "artist" in log.catalogue.columns else []
-        known = ", ".join([*sorted(context), *CLOCK_GROUPS, *artist, "cluster"])
+        known = ", ".join([*partition.context, *CLOCK_GROUPS, *artist, "cluster"])
         raise ParameterError(
             f"by must be one of {known}; not {key!r}. To group by another column, keep it when "
             "the log is read, with context=[...] or --context."
         )
 
 
-def check_timezone(log: Log, timezone: str) -> None:
+def _check_timezone(log: Log, timezone: str) -> None:
     try:
         pl.Series([0], dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
     except (pl.exceptions.PolarsError, TypeError):

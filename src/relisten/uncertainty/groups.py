@@ -29,7 +29,7 @@ _USERS_TO_FOLD = 4 * _FOLDS
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupedSurface(Reliability, Printable):
-    """A surface for each group. Make one with `GroupedSurface.fit`; pass it to `weigh` as `surface`.
+    """A surface for each group. Make one with `GroupedSurface.fit`, and use it as any surface.
 
     >>> import relisten as rl
     >>> log = rl.simulate(users=20, items=50, events=1000)

@@ -28,8 +28,8 @@ def typicality(log: Log) -> pl.DataFrame:
     """user, events, typicality, habits, outcomes. The scores fall from 1, for a user like the log.
 
     `habits` compares where a user's events fall by play count and recency, and `outcomes` how often
-    they are listens there. Each is exp(-KL divergence) from the whole log, and `typicality` is their
-    product. A user with few events is taken to be typical.
+    they are listens there. Each is exp(-KL divergence) from the whole log, and `typicality` is
+    their product. A user with few events is taken to be typical.
 
     >>> import relisten as rl
     >>> rl.typicality(rl.simulate(users=20, items=50, events=1000)).shape
