@@ -8,7 +8,7 @@ import pytest
 
 import relisten as rl
 from relisten.errors import OutputError
-from tests.services.server import KEY, Reply, Track, tracks
+from tests.services.server import KEY, START, Reply, Track, tracks
 
 
 @pytest.fixture
@@ -66,15 +66,40 @@ def test_the_command_fails_if_a_user_is_incomplete_or_none_is_there(server, cli,
 def test_the_folder_reads_as_one_log(server, fetch, folder):
     ada = server.add("ada", tracks(1200), loves=tracks(3))
     server.add("007", tracks(50), loves=[Track(0, "Artist 4", "Song 4")])
+    server.add("loved", tracks(4))
     server.add("silent")
     server.add("heavy", tracks(2001))
-    fetch(["ada", "007", "silent", "heavy"], max_plays=2000)
+    fetch(["ada", "007", "loved", "silent", "heavy"], max_plays=2000)
     ada.plays += tracks(10, ada.plays[-1].time + 60)
     fetch("ada")
 
     log = rl.read(folder)
-    assert dict(log.events["user"].value_counts().rows()) == {"ada": 1210, "007": 50}
+    assert dict(log.events["user"].value_counts().rows()) == {"ada": 1210, "007": 50, "loved": 4}
     assert log.events["item"].n_unique() == 40
     assert log.events["time"].dt.epoch("s").max() == ada.plays[-1].time
     joined = log.feedback.join(log.events, on=["user", "item"], how="semi")
     assert dict(joined["user"].value_counts().rows()) == {"ada": 3, "007": 1}
+
+
+def test_listenbrainz_time_played_decides_skips_and_ids_join_loves(server, listenbrainz, folder):
+    infos = [{"ms_played": 4000}, {"duration_played": "90"}, {"duration_played": [1]}, "odd"]
+    track = {"artist_name": "Velna", "track_name": "Tin", "mbid_mapping": {"recording_mbid": "m"}}
+    listens = [
+        {"listened_at": START - 600 * n, "track_metadata": track | {"additional_info": info}}
+        for n, info in enumerate(infos)
+    ]
+    love = {"score": 1, "created": START, "recording_mbid": "m", "recording_msid": None}
+    love["track_metadata"] = {"artist_name": "Velna Marsh", "track_name": "Tin (remastered)"}
+    replies = {
+        "profile": Reply({"payload": {"count": 4}}),
+        "plays": Reply({"payload": {"listens": listens, "oldest_listen_ts": START - 1800}}),
+        "loves": Reply({"feedback": [love], "total_count": 1}),
+    }
+    server.intercept = lambda request: replies[request.call] if request.user == "ada" else None
+    server.add("bob", tracks(1))
+    listenbrainz(["ada", "bob"])
+
+    log = rl.read(folder)
+    events = log.events.filter(user="ada")
+    assert events["listened"].to_list() == [True, True, True, False]
+    assert log.feedback["item"].to_list() == [events["item"][0]]

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
-from relisten import __version__
 from relisten.errors import needs_extra
 from relisten.progress import note
 from relisten.services.errors import Fault, Refused, ServiceError, Throttled, Unreachable
@@ -47,7 +47,7 @@ class Client:
         self._check = check
         self._secret = secret
         self._params = params
-        self._headers = {"User-Agent": f"relisten/{__version__}", "Accept-Encoding": "gzip"}
+        self._headers = {"User-Agent": f"relisten/{version('relisten')}", "Accept-Encoding": "gzip"}
         self._headers.update(headers or {})
 
     def __enter__(self) -> Self:

@@ -10,13 +10,15 @@ import polars as pl
 
 from relisten.atomic import replacing
 from relisten.errors import InputError, OutputError
+from relisten.formats.layout import FIRST_SCROBBLE
 from relisten.services.service import Row
 from relisten.services.state import STATE_FILE, Record
 
 PROFILES = "profiles.parquet"
-EARLIEST = 1_033_430_400
-"""October 2002. Scrobbling did not exist before, so an earlier time stands for no date."""
-ROW_SCHEMA = pl.Schema({name: pl.Int64 if name == "time" else pl.String for name in Row._fields})
+ROW_SCHEMA = dict.fromkeys(Row._fields, pl.String) | {
+    "time": pl.Int64,
+    "seconds_played": pl.Float64,
+}
 
 
 def as_frame(rows: Sequence[tuple[object, ...]]) -> pl.DataFrame:
@@ -48,7 +50,9 @@ class Folder:
             rows = pl.concat([as_frame([]), stored.drop("user")], how="diagonal")
         except (pl.exceptions.PolarsError, OSError) as error:
             raise InputError(f"Cannot read {path}. Delete it to fetch it again.") from error
-        return rows.fill_null(0).fill_null("")
+        return rows.with_columns(
+            pl.col("time").fill_null(0), pl.col("artist", "title").fill_null("")
+        )
 
     def write(self, table: str, record: Record, rows: pl.DataFrame) -> None:
         path = self._file(table, record)
@@ -59,14 +63,14 @@ class Folder:
             path.parent.mkdir(exist_ok=True)
         except OSError as error:
             raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
-        optional = [name for name in Row._field_defaults if (rows[name] != "").any()]
-        time = pl.when(pl.col("time") >= EARLIEST).then(pl.from_epoch("time"))
+        optional = [name for name in Row._field_defaults if rows[name].count()]
+        time = pl.when(pl.col("time") >= FIRST_SCROBBLE).then(pl.from_epoch("time"))
         with replacing(path) as draft:
             rows.select(
                 pl.lit(record.name).alias("user"),
                 pl.col("artist", "title").replace("", None),
                 time.dt.replace_time_zone("UTC"),
-                pl.col(optional).replace("", None),
+                *optional,
             ).write_parquet(draft)
 
     def write_profiles(self, records: Iterable[Record]) -> pl.DataFrame:
@@ -80,7 +84,10 @@ class Folder:
         return profiles
 
     def _file(self, table: str, record: Record) -> Path:
-        """A name that is safe on every file system. The hash keeps similar names apart."""
+        """A name that is safe on every file system. The hash keeps similar names apart.
+
+        "history" keeps the plays of a user called "loved" from being read as a list of loves.
+        """
         legible = re.sub(r"[^a-z0-9]+", "_", record.key)[:40]
         digest = hashlib.sha256(record.key.encode()).hexdigest()[:16]
-        return self.path / table / f"{legible}-{digest}.parquet"
+        return self.path / table / f"history-{legible}-{digest}.parquet"

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from relisten.formats.layout import FIRST_SCROBBLE
 from relisten.progress import note, track
 from relisten.services.errors import Fault, LostPlace
-from relisten.services.folder import EARLIEST, Folder, as_frame
+from relisten.services.folder import Folder, as_frame
 from relisten.services.service import Cursor, Row, Service
 from relisten.services.state import Record, State
 
@@ -91,7 +92,7 @@ class History:
 
     def _stage_pages(self) -> Iterator[None]:
         record = self._record
-        start = max(record.since, EARLIEST)
+        start = max(record.since, FIRST_SCROBBLE)
         while record.cursor:
             plays, following = self._service.plays(record.name, record.since, record.cursor)
             wanted = [play for play in plays if play.time >= start]
@@ -132,6 +133,6 @@ def _named_as_played(feedback: pl.DataFrame, plays: pl.DataFrame) -> pl.DataFram
     ListenBrainz describes feedback with MusicBrainz's spelling, or with no names at all.
     """
     for key in ("lb_mbid", "lb_msid"):
-        names = plays.filter(pl.col(key) != "").select(key, "artist", "title")
+        names = plays.drop_nulls(key).select(key, "artist", "title")
         feedback = feedback.update(names.unique(key, keep="last"), on=key)
     return feedback

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from relisten.formats.lastfm import page_records
 from relisten.services.client import Client
 from relisten.services.errors import (
     Fault,
@@ -47,8 +48,7 @@ class LastFm:
     def plays(self, user: str, since: int, cursor: Cursor) -> tuple[list[Row], Cursor | None]:
         def parse(body: Json) -> tuple[list[Row], Cursor | None]:
             counters = _counters(body["recenttracks"], user)
-            tracks = _listed(body["recenttracks"], "track")
-            rows = [_row(track) for track in tracks if not _is_playing(track)]
+            rows = [_row(track) for track in _tracks(body) if not _is_playing(track)]
             if not rows and cursor.before:
                 raise LostPlace("a page in the middle of the history was empty")
             if not rows and whole(counters["total"]):
@@ -67,14 +67,17 @@ class LastFm:
     def feedback(self, user: str, page: int) -> tuple[list[Row], int, int]:
         def parse(body: Json) -> tuple[list[Row], int, int]:
             counters = _counters(body["lovedtracks"], user)
-            rows = [_row(track, "love") for track in _listed(body["lovedtracks"], "track")]
+            rows = [_row(track, "love") for track in _tracks(body)]
             return rows, whole(counters["total"]), whole(counters["totalPages"])
 
         return self._get("getLovedTracks", user, parse, limit=LOVES_PER_PAGE, page=page)
 
     def friends(self, user: str) -> list[str]:
         def parse(body: Json) -> tuple[list[str], int]:
-            names = [text(friend["name"]) for friend in _listed(body["friends"], "user")]
+            listed = body["friends"].get("user", [])
+            names = [
+                text(one["name"]) for one in ([listed] if isinstance(listed, dict) else listed)
+            ]
             return names, whole(_counters(body["friends"], user)["totalPages"])
 
         found: dict[str, None] = {}
@@ -139,17 +142,17 @@ def _confirm(user: str, answered: str) -> None:
         raise Fault("the reply was about another user")
 
 
-def _listed(listing: Json, key: str) -> list[Json]:
-    entries = listing.get(key, [])
-    return [entries] if isinstance(entries, dict) else entries
+def _tracks(body: Json) -> list[Json]:
+    # An error that `_check` let through has no known code, and its text must not be quoted.
+    if "error" in body:
+        raise Fault("the reply was malformed")
+    return page_records(body, "The reply", None)
 
 
 def _is_playing(track: Json) -> bool:
     return not track.get("date") or track.get("@attr", {}).get("nowplaying") in ("true", True)
 
 
-def _row(track: Json, kind: str = "") -> Row:
-    artist = track.get("artist") or {}
+def _row(track: Json, kind: str | None = None) -> Row:
     time = whole((track.get("date") or {}).get("uts") or 0)
-    name = artist.get("name") or artist.get("#text")
-    return Row(time, text(name), text(track.get("name")), kind=kind)
+    return Row(time, text(track["artist"]["name"]), text(track["name"]), kind)

@@ -1,10 +1,14 @@
 """The ListenBrainz API."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from relisten.formats.listenbrainz import FEEDBACK, LISTENS
 from relisten.services.client import Client
 from relisten.services.errors import NotFound, ServiceError, Unavailable
 from relisten.services.service import Cursor, Profile, Row, text, whole
@@ -14,7 +18,7 @@ Json = dict[str, Any]
 
 ROWS_PER_PAGE = 1000
 FIRST_PAGE_OF_UPDATE = 100
-FEEDBACK = "feedback/user/{}/get-feedback"
+FEEDBACK_PATH = "feedback/user/{}/get-feedback"
 KINDS = {1: "love", -1: "ban"}
 
 
@@ -26,14 +30,14 @@ class ListenBrainz:
 
     def profile(self, user: str) -> Profile:
         plays = self._get("user/{}/listen-count", user, lambda b: whole(b["payload"]["count"]))
-        loves = self._get(FEEDBACK, user, lambda b: whole(b["total_count"]), score=1, count=1)
+        loves = self._get(FEEDBACK_PATH, user, lambda b: whole(b["total_count"]), score=1, count=1)
         return Profile(user, plays, loves)
 
     def plays(self, user: str, since: int, cursor: Cursor) -> tuple[list[Row], Cursor | None]:
         count = FIRST_PAGE_OF_UPDATE if since and not cursor.before else ROWS_PER_PAGE
 
         def parse(body: Json) -> tuple[list[Row], Cursor | None]:
-            rows = [_row(listen, listen["listened_at"]) for listen in body["payload"]["listens"]]
+            rows = [_listen(listen) for listen in body["payload"]["listens"]]
             if not rows:
                 return rows, None
             oldest = min(row.time for row in rows)
@@ -51,12 +55,14 @@ class ListenBrainz:
 
     def feedback(self, user: str, page: int) -> tuple[list[Row], int, int]:
         def parse(body: Json) -> tuple[list[Row], int, int]:
-            rows = [_row(e, e.get("created") or 0, KINDS[e["score"]]) for e in body["feedback"]]
+            rows = [_feedback(entry) for entry in body["feedback"]]
             total = whole(body["total_count"])
             return rows, total, math.ceil(total / ROWS_PER_PAGE)
 
         offset = (page - 1) * ROWS_PER_PAGE
-        return self._get(FEEDBACK, user, parse, count=ROWS_PER_PAGE, offset=offset, metadata="true")
+        return self._get(
+            FEEDBACK_PATH, user, parse, count=ROWS_PER_PAGE, offset=offset, metadata="true"
+        )
 
     def friends(self, user: str) -> list[str]:
         return self._get("user/{}/following", user, lambda body: list(map(text, body["following"])))
@@ -77,13 +83,45 @@ def _check(status: int, body: Json) -> None:
         raise NotFound("no such user")
 
 
-def _row(entry: Json, time: Any, kind: str = "") -> Row:
-    track = entry.get("track_metadata") or {}
-    places = [entry, track.get("mbid_mapping"), track.get("additional_info")]
+def _listen(entry: Json) -> Row:
+    fields = _fields(entry, LISTENS.columns)
+    return Row(
+        whole(fields["time"]),
+        text(fields.get("artist")),
+        text(fields.get("title")),
+        seconds_played=_seconds_played(fields),
+        lb_msid=text(fields.get("msid")) or None,
+        lb_mbid=text(fields.get("mbid") or fields.get("mapped_mbid")) or None,
+    )
 
-    def recording(key: str) -> str:
-        found = (place.get(key) for place in places if isinstance(place, dict))
-        return text(next(filter(None, found), None))
 
-    names = text(track.get("artist_name")), text(track.get("track_name"))
-    return Row(whole(time), *names, recording("recording_msid"), recording("recording_mbid"), kind)
+def _seconds_played(fields: Json) -> float | None:
+    # Players fill these in as they like, and an odd value must not cost the listen.
+    for name, per_second in (("seconds", 1), ("spotify_ms", 1000)):
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            if 0 <= (seconds := float(fields[name]) / per_second) < 1e9:
+                return seconds
+    return None
+
+
+def _feedback(entry: Json) -> Row:
+    fields = _fields(entry, FEEDBACK.columns)
+    return Row(
+        whole(fields.get("time", 0)),
+        text(fields.get("given_artist")),
+        text(fields.get("given_title")),
+        KINDS[fields["score"]],
+        lb_msid=text(fields.get("msid")) or None,
+        lb_mbid=text(fields.get("mbid")) or None,
+    )
+
+
+def _fields(entry: Json, columns: Mapping[str, str]) -> Json:
+    """What `entry` has of the columns that the reader of ListenBrainz's files declares."""
+    fields: Json = {}
+    for name, paths in columns.items():
+        for path in paths.split("|"):
+            with suppress(KeyError, TypeError):
+                if (value := reduce(getitem, path.split("."), entry)) is not None:
+                    fields.setdefault(name, value)
+    return fields

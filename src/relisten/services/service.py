@@ -19,9 +19,10 @@ class Row(NamedTuple):
     """Unix seconds."""
     artist: str
     title: str
-    lb_msid: str = ""
-    lb_mbid: str = ""
-    kind: str = ""
+    kind: str | None = None
+    seconds_played: float | None = None
+    lb_msid: str | None = None
+    lb_mbid: str | None = None
 
 
 class Cursor(NamedTuple):

@@ -25,7 +25,7 @@ SCHEMA = f"""
     CREATE TABLE source (fingerprint TEXT);
     CREATE TABLE users (key TEXT PRIMARY KEY, record TEXT);
     CREATE TABLE staged (
-        key, time, artist, title, lb_msid, lb_mbid, kind, copy,
+        key, time, artist, title, kind, seconds_played, lb_msid, lb_mbid, copy,
         UNIQUE (key, time, artist, title, copy)
     );
     COMMIT;
@@ -84,7 +84,7 @@ class State:
             for play in plays:
                 copies[identity := (play.time, play.artist, play.title)] += 1
                 self._database.execute(
-                    "INSERT OR IGNORE INTO staged VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT OR IGNORE INTO staged VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (record.key, *play, copies[identity]),
                 )
             self.save(record)
