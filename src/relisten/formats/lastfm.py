@@ -81,7 +81,7 @@ def page_records(page: dict[str, Any], origin: str, kind: str | None) -> list[An
     """The tracks of one page. `kind` is what they are if the page has lost its wrapper."""
     if "error" in page:
         raise InputError(
-            f"{origin} holds an error reply from Last.fm, not plays: {str(page['message'])[:200]!r} "
+            f"{origin} is an error reply from Last.fm: {str(page['message'])[:200]!r} "
             f"(code {str(page['error'])[:20]}). Fetch it again, or remove it."
         )
     wrapper = next((name for name in _KINDS if isinstance(page.get(name), dict)), None)

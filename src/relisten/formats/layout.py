@@ -8,7 +8,7 @@ import polars as pl
 from relisten.formats.table import Table
 
 FIRST_SCROBBLE = 1_033_430_400
-"""October 2002, in Unix seconds. No service has a play from before, so such a date is a stand-in."""
+"""October 2002, in Unix seconds. A service's dates from before are stand-ins for none."""
 
 
 @dataclass(frozen=True)

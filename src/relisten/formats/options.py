@@ -57,6 +57,8 @@ class Columns:
     """How to read 01/02/03: "dmy", "mdy" or "ymd"."""
     user_per_file: bool = False
     """Each file, folder or archive that names no user is a listener of its own."""
+    one_listener: bool = False
+    """Exports that name no user are one person's, even if they disagree where they overlap."""
     format: str | None = None
     """The layout to assume, or "table" for none."""
     encoding: str = "utf-8"
@@ -76,6 +78,8 @@ class Columns:
         ]:
             if getattr(self, name) is not None:
                 checks.one_of(name, getattr(self, name), choices)
+        if self.user_per_file and self.one_listener:
+            raise ParameterError("Give either user_per_file or one_listener, not both.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding)
         except (LookupError, TypeError):

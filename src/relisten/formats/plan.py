@@ -88,7 +88,7 @@ def _require(table: Table, layout: Layout, roles: dict[str, str], kind: str | No
     advice = f"Name it with {option(missing[0], 'COLUMN')}."
     if table.container in ("csv", "tsv") and not naming.usual(table.names):
         advice += " If the file has no header, number the columns: --user 1 --item 2 --time 3."
-    # A table of users and items is meant as a log, so it is not passed over, unless it is of totals.
+    # A table of users and items is meant as a log and not passed over, unless it holds totals.
     is_meant = has_item and "user" in roles and not naming.find(table.names, "*count|plays")
     raise (InputError if is_meant else NotALogError)(
         f"{table.origin} has no {' and no '.join(missing)} column that is known by its name. "

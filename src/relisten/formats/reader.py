@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from relisten.errors import InputError
-from relisten.formats import columnar, files, listenbrainz, recognise
+from relisten.formats import columnar, files, listenbrainz, overlaps, recognise
 from relisten.formats.batch import Batch
 from relisten.formats.files import File
 from relisten.formats.options import Columns
@@ -24,7 +24,7 @@ from relisten.threads import map_threads
 _DATA_FILE = r"(?i).*\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|listens|inter)(\.(gz|bz2|xz|zst))?"
 _PART_OF_EXPORT = re.compile(
     r"(?i)streaming_?history.*|end(song|video).*|yourlibrary|mydata|spotify [a-z ]+|listens"
-    r"|feedback|\d{1,4}|(part|page|chunk|shard)[-_ ]?\d.*"
+    r"|feedback|(part|page|chunk|shard)[-_ ]?\d.*"
 )
 """Names that a service or a program gives, and that so tell nothing of whose file it is."""
 
@@ -36,7 +36,9 @@ def read_batches(sources: Iterable[Any], columns: Columns | None = None) -> Iter
     >>> [batch.events.columns for batch in read_batches([pl.DataFrame({"song": [7], "ts": [0]})])]
     [['item', 'time']]
     """
-    return listenbrainz.name_feedback(_Reader(columns or Columns()).batches(sources))
+    columns = columns or Columns()
+    batches = listenbrainz.name_feedback(_Reader(columns).batches(sources))
+    return overlaps.reconcile(batches, columns.one_listener)
 
 
 @dataclass
@@ -102,10 +104,7 @@ class _Reader:
         """Say which export the batch is from, and whose it is if that is known."""
         path = PurePath(origin)
         places = [path, *path.parents]
-        export = next(
-            (place for place in places if not _PART_OF_EXPORT.fullmatch(files.name_of(str(place)))),
-            path,
-        )
+        export = next((place for place in places if not _is_part_of_export(place)), path)
         owner = next((self.owners[str(at)] for at in places if str(at) in self.owners), None)
         if owner is None and self.columns.user_per_file:
             whose = export if batch.personal else path
@@ -133,6 +132,13 @@ class _Reader:
         if names:
             more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
             note(f"Passed over what holds no plays or loves: {', '.join(names[:5])}{more}.")
+
+
+def _is_part_of_export(path: PurePath) -> bool:
+    name = files.name_of(str(path))
+    return bool(_PART_OF_EXPORT.fullmatch(name)) or (
+        name.isdecimal() and "listens" in path.parts[-3:]
+    )
 
 
 def _is_small(file: File) -> bool:

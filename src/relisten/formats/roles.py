@@ -145,11 +145,6 @@ def confirm(roles: dict[str, str], rows: pl.DataFrame, columns: Columns) -> dict
         else:
             del roles["clock"]
         del roles["day"]
-    if {"item", "artist", "title"} <= roles.keys() and not columns.item:
-        item, artist, title = (values.as_text(rows[roles[r]]) for r in ("item", "artist", "title"))
-        label = pl.select(pl.concat_str(artist, title, separator=" - ", ignore_nulls=True))
-        if len(item) and item.eq_missing(label.to_series()).all():
-            del roles["item"]  # It is how relisten writes an item that is known by its names.
     return roles
 
 

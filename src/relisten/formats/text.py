@@ -65,6 +65,6 @@ def decoding(origin: str, encoding: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise UnreadableError(
-            f"{origin} is not Parquet, a workbook, an archive or {encoding} text. Save it as UTF-8, "
-            f"or name its encoding, such as utf-16 or {option('encoding', 'cp1252')}."
+            f"{origin} is not Parquet, a workbook, an archive or {encoding} text. Save it as "
+            f"UTF-8, or name its encoding, such as utf-16 or {option('encoding', 'cp1252')}."
         ) from error

@@ -72,6 +72,12 @@ def as_ids(column: pl.Series) -> pl.Series:
     return as_names(column)
 
 
+def fold(name: pl.Expr) -> pl.Expr:
+    """A name without its letter case, Unicode form and outer spaces."""
+    # Going through upper case folds ß and the final sigma too.
+    return name.str.normalize("NFKC").str.strip_chars().str.to_uppercase().str.to_lowercase()
+
+
 def as_context(column: pl.Series) -> pl.Series:
     return as_names(column) if column.dtype == pl.String else column
 

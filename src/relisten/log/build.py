@@ -105,6 +105,10 @@ class Intake:
             [_NO_FEEDBACK, *(draft.coded(users, items) for draft in self.feedback)], how="diagonal"
         ).select(_NO_FEEDBACK.columns)
         feedback = given.unique(maintain_order=True).sort("user", "time", maintain_order=True)
+        if feedback["time"].has_nulls():
+            # A library's undated love is the same love as a dated one in another file.
+            is_dated = pl.col("time").is_not_null()
+            feedback = feedback.filter(is_dated | ~is_dated.any().over("user", "item", "kind"))
         dropped = self.dropped + Counter({"duplicate feedback": given.height - feedback.height})
         formats, skip_rule = ", ".join(self._formats), "; ".join(self._skip_rules) or NO_SKIPS
         return Log(

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from relisten.formats.values import fold
 from relisten.log.codebook import Codebook
 
 LONE_LISTENER = "listener"
 """The id of the user of a source that names nobody."""
+
+_NOBODY = "nobody"
 
 NAME_COLUMNS = ("artist", "title")
 
@@ -45,7 +48,7 @@ class IdCoder:
         if columns := [name for name in wanted if name in frame.columns]:
             keys = frame.select(columns)
         else:
-            keys = pl.DataFrame({"user": pl.repeat(LONE_LISTENER, frame.height, eager=True)})
+            keys = pl.DataFrame({_NOBODY: pl.zeros(frame.height, pl.Int8, eager=True)})
         if self._role in keys.columns and not keys.dtypes[0].is_integer():
             self._typed_text |= not untyped
         shape = tuple((name, dtype.base_type()) for name, dtype in keys.schema.items())
@@ -59,6 +62,7 @@ class IdCoder:
         books = [book.rows() for _, book in self._books.values()]
         if not books:
             return Ids(pl.DataFrame(schema={role: pl.String}), [], np.zeros(0, np.int64))
+        books = _with_lone_listener(books)
         if len({book.schema[role] for book in books if role in book.columns}) > 1:
             # Polars would join a signed and an unsigned type as floats, which lose digits.
             books = [book.with_columns(pl.col(f"^{role}$").cast(pl.String)) for book in books]
@@ -77,10 +81,14 @@ class IdCoder:
         )
 
 
-def fold(name: pl.Expr) -> pl.Expr:
-    """A name without its letter case, Unicode form and outer spaces."""
-    # Going through upper case folds ß and the final sigma too.
-    return name.str.normalize("NFKC").str.strip_chars().str.to_uppercase().str.to_lowercase()
+def _with_lone_listener(books: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """The rows that name nobody are those of the only user who is named, or else of their own."""
+    if not any(_NOBODY in book.columns for book in books):
+        return books
+    named = [book["user"] for book in books if "user" in book.columns]
+    is_one = len({str(user) for users in named for user in users.head(2)}) == 1
+    user = pl.lit(named[0].head(1)) if is_one else pl.lit(LONE_LISTENER)
+    return [book.select(user.alias("user"), "count") if _NOBODY in book else book for book in books]
 
 
 def _integers_if_spelled_so(ids: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """What a log holds, at a glance."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from relisten.display import Printable
+from relisten.log.limits import limits
 from relisten.log.log import Log
 
 
@@ -26,6 +28,8 @@ class Summary(Printable):
     last: datetime | float | None
     skip_rule: str
     dropped: dict[str, int]
+    limits: list[str]
+    """What will limit the results, a sentence each."""
 
     def blocks(self) -> Iterator[str]:
         counts = ("events", "listens", "skips", "users", "items", "loves", "bans")
@@ -36,6 +40,11 @@ class Summary(Printable):
             [f"{count:,} {reason}" for reason, count in self.dropped.items()] or ["none"]
         )
         yield "\n".join(f"{name:<11}{value}" for name, value in facts.items())
+        if self.limits:
+            wrapped = (
+                textwrap.fill(f"- {limit}", 80, subsequent_indent="  ") for limit in self.limits
+            )
+            yield "\n".join(["What will limit the results:", *wrapped])
 
 
 def inspect(log: Log) -> Summary:
@@ -60,6 +69,7 @@ def inspect(log: Log) -> Summary:
         last=None if totals.last is None else log.clock.time(totals.last),
         skip_rule=log.provenance.skip_rule,
         dropped=log.dropped,
+        limits=list(limits(log)),
     )
 
 
