@@ -21,6 +21,15 @@ def cli(capsys):
     return run
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Keep the checkpoints of comparisons out of the user's own cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("platformdirs.user_cache_path", lambda name: folder)
+        yield folder
+
+
 @pytest.fixture
 def tiny_partitions(monkeypatch):
     """Split even a small log into many partitions."""

@@ -1,7 +1,9 @@
 """The default protocol: a seeded search, baselines, and three kinds of target."""
 
+import math
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from relisten.compare.entries import RANKER, baselines, scheme_ranges, weightings
@@ -10,17 +12,28 @@ from relisten.compare.plan import Plan
 from relisten.compare.verdict import TARGET_WORDS, Tested, recommender_gains, results
 from relisten.errors import InputError
 from relisten.evaluation.metrics import MAIN
-from relisten.evaluation.search import Outcome, best, grid, of_entry, search, try_all
+from relisten.evaluation.search import (
+    Outcome,
+    best,
+    grid,
+    latin_hypercube,
+    of_entry,
+    rounded,
+    search,
+    try_all,
+)
 from relisten.evaluation.splits import PARTS, TEST, VALIDATION, Fold, Split
 from relisten.evaluation.trials import Range, Runner, Trial
 from relisten.scorers import KINDS, Settings
+from relisten.scorers.settings import usual_penalty
 from relisten.uncertainty.presets import preset_named
 from relisten.weights.schemes import SCHEMES
 
 ITERATIONS = 8
+OPENING_SHARE = 0.3
 ALS_RANGES: dict[str, Range | list[Any]] = {
-    "alpha": Range(0.2, 200.0),
-    "penalty": Range(1.0, 1000.0),
+    "alpha": Range(0.05, 200.0),
+    "penalty": Range(2.0, 2000.0),
     "factors": [16, 32, 64],
 }
 
@@ -74,10 +87,14 @@ class DefaultProtocol:
         return Findings(winner, table, trial_table(outcomes), recommender_gains(tested))
 
     def _search(self, runner: Runner) -> list[Outcome]:
-        plan = self.plan
-        return search(
-            runner, self.validation, self.schemes, self.of_als, plan.target, plan.trials, plan.seed
-        )
+        plan, fold = self.plan, self.validation
+        opening = latin_hypercube(self.of_als, math.ceil(OPENING_SHARE * plan.trials), plan.seed)
+        if isinstance(penalties := self.of_als["penalty"], Range):
+            # Good penalties lie on a narrow ridge that rises with α. The search starts on it.
+            for point in opening:
+                confidence = fold.past.confidence(Settings(alpha=point["alpha"]))
+                point["penalty"] = rounded(np.clip(usual_penalty(confidence), *penalties))
+        return search(runner, fold, self.schemes, opening, plan.target, plan.trials, plan.seed)
 
     def _fold(self, part: int) -> Fold:
         """The fold of `part`, with the kinds of target that enough users have."""

@@ -22,12 +22,15 @@ from relisten.compare.verdict import verdict
 from relisten.errors import ParameterError
 from relisten.evaluation.splits import Split
 from relisten.log.clock import Time
+from relisten.log.footprint import spare_memory
 from relisten.log.log import Log
 from relisten.log.sample import sample_users
 from relisten.scorers import KINDS, Settings
 from relisten.uncertainty.presets import preset_named
 
 Values = float | Iterable[float] | None
+EVENT_BYTES = 400
+"""What a comparison holds for each event: its folds, weights and transposes."""
 
 
 def compare(
@@ -67,7 +70,7 @@ def compare(
     - `iterations`: of ALS; 8 in the default protocol and 15 in the paper's.
     - `cuts`: the two times at which validation and test begin. By default the log's own split
       column is used, or else 70% and 85% of the events (of the time, in the paper's protocol).
-    - `max_events`: a larger log is compared on a seeded sample of its users.
+    - `max_events`: a log that is larger, or too large for memory, gives a seeded sample of users.
     - `resume`: keep each fit in the user's cache folder until the run ends, and use those kept.
 
     >>> import relisten as rl
@@ -129,6 +132,8 @@ class _Experiment:
             "seed": checks.integer("seed", given["seed"], least=0, most=2**32 - 1),
         }
         max_events = checks.integer("max_events", given["max_events"])
+        if len(log) > (fitting := spare_memory(log) // EVENT_BYTES):
+            max_events = min(max_events, max(fitting, 1))
         sample = sample_users(log, events=max_events, seed=simple["seed"])
         sample = preset_named(given["preset"]).labelled(sample)
         split = Split.of(sample, given["cuts"], by="time" if is_paper else "events")

@@ -8,10 +8,10 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from platform import python_version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from platformdirs import user_cache_path
+import platformdirs
 
 from relisten import checks
 from relisten.errors import ParameterError
@@ -48,7 +48,7 @@ class Plan:
         """Where results are kept. `weights` is a digest that tells when a scheme has changed."""
         if self.identity is None:
             return None
-        return user_cache_path("relisten") / "compare" / digest(self.identity, weights)
+        return platformdirs.user_cache_path("relisten") / "compare" / digest(self.identity, weights)
 
 
 def named_schemes(parameter: str, schemes: Schemes) -> dict[str, str | Scheme]:
@@ -68,7 +68,9 @@ def named_schemes(parameter: str, schemes: Schemes) -> dict[str, str | Scheme]:
         label, taken = name, {*named, *(SCHEMES.keys() - {scheme} if name == scheme else SCHEMES)}
         for number in range(2, len(taken) + 2):
             label = f"{name} ({number})" if label in taken else label
-        named[label] = scheme if isinstance(scheme, Hashable) else partial(scheme)
+        # Weights are cached by their scheme, so it must have a hash.
+        unhashable = callable(scheme) and not isinstance(scheme, Hashable)
+        named[label] = partial(cast(Scheme, scheme)) if unhashable else scheme
     return named
 
 

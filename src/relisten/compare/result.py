@@ -83,7 +83,7 @@ class Comparison(Printable):
         """Read the .json file that `save` wrote."""
         content = read_json(path, "relisten comparison")
         try:
-            values = {
+            values: dict[str, Any] = {
                 field.name: pl.DataFrame(content[field.name], infer_schema_length=None)
                 if field.type is pl.DataFrame
                 else content[field.name]

@@ -1,6 +1,5 @@
 """Choosing settings on validation data: over a whole grid, or by a seeded search."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
@@ -12,8 +11,6 @@ from relisten.errors import needs_extra
 from relisten.evaluation.metrics import MAIN
 from relisten.evaluation.splits import Fold
 from relisten.evaluation.trials import Entry, Range, Runner, Scores, Space, Trial
-
-OPENING_SHARE = 0.3
 
 
 class Outcome(NamedTuple):
@@ -47,7 +44,7 @@ def search(
     runner: Runner,
     fold: Fold,
     entries: Sequence[Entry],
-    shared: Space,
+    opening: Sequence[dict[str, Any]],
     kind: str,
     trials: int,
     seed: int,
@@ -55,10 +52,9 @@ def search(
     """`trials` trials of each entry, steered by Optuna's TPE toward NDCG@10 on `kind`.
 
     A short search is partly luck, and a paired test would report luck as a real difference. So
-    all entries open with the same values of the `shared` settings, and halfway and at the end each
-    tries those of the leader.
+    all entries begin with the same `opening` trials, and halfway and at the end each tries the
+    leader's values of the settings named there.
     """
-    opening = _latin_hypercube(shared, math.ceil(OPENING_SHARE * trials), seed)
     outcomes: list[Outcome] = []
 
     def suggestion(entry: Entry, number: int) -> dict[str, Any]:
@@ -67,7 +63,7 @@ def search(
         if number not in (trials // 2, trials - 1):
             return {}
         own, leader = of_entry(outcomes, entry), best(outcomes, kind).trial.chosen
-        borrowed = best(own, kind).trial.chosen | {name: leader[name] for name in shared}
+        borrowed = best(own, kind).trial.chosen | {name: leader[name] for name in opening[0]}
         return {} if any(borrowed == outcome.trial.chosen for outcome in own) else borrowed
 
     with _quiet_optuna() as optuna:
@@ -91,6 +87,19 @@ def search(
     return outcomes
 
 
+def latin_hypercube(space: Space, count: int, seed: int) -> list[dict[str, Any]]:
+    """`count` points that spread evenly over the values of each setting."""
+    random = np.random.default_rng(seed)
+
+    def at(values: Range | list[Any], share: float) -> Any:
+        if isinstance(values, Range):
+            return rounded(values.low * (values.high / values.low) ** share)
+        return values[int(share * len(values))]
+
+    shares = {name: (random.permutation(count) + 0.5) / count for name in space}
+    return [{name: at(space[name], shares[name][n]) for name in space} for n in range(count)]
+
+
 def rounded(value: float) -> float:
     """To three digits, so that a printed setting is the exact one."""
     return float(f"{value:.3g}")
@@ -109,19 +118,6 @@ def _ask(study: Any, space: Space, fixed: dict[str, Any]) -> dict[str, Any]:
         return rounded(trial.suggest_float(name, *values, log=True))
 
     return {name: suggest(name, values) for name, values in space.items()}
-
-
-def _latin_hypercube(space: Space, count: int, seed: int) -> list[dict[str, Any]]:
-    """`count` points that spread evenly over the values of each setting."""
-    random = np.random.default_rng(seed)
-
-    def at(values: Range | list[Any], share: float) -> Any:
-        if isinstance(values, Range):
-            return rounded(values.low * (values.high / values.low) ** share)
-        return values[int(share * len(values))]
-
-    shares = {name: (random.permutation(count) + 0.5) / count for name in space}
-    return [{name: at(space[name], shares[name][n]) for name in space} for n in range(count)]
 
 
 @contextmanager

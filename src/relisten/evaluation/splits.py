@@ -57,7 +57,7 @@ class Split:
         if not len(log):
             raise InputError("The log has no events to compare on.")
         if cuts is not None:
-            if isinstance(cuts, str) or np.shape(cuts) != (2,):
+            if not isinstance(cuts, list | tuple) or len(cuts) != 2:
                 raise ParameterError("cuts must be two times: where validation and test begin.")
             first, second = (log.clock.microseconds("cuts", cut) for cut in cuts)
             if first >= second:

@@ -22,7 +22,8 @@ class WeightedALS(ScoreBased):
 
     def fit(self, past: Past) -> Self:
         self.past = past
-        als = self.settings.als(self.seed, self.threads).fit(past.confidence(self.settings))
+        confidence = past.confidence(self.settings)
+        als = self.settings.als(confidence, self.seed, self.threads).fit(confidence)
         self.user_factors, self.item_factors = als.user_factors, als.item_factors
         return self
 

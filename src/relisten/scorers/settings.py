@@ -6,8 +6,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from relisten import checks
-from relisten.als import ALS
+from relisten.als import ALS, Confidence
 from relisten.atomic import replacing
 from relisten.errors import InputError, OutputError, ParameterError
 from relisten.log.log import Log
@@ -28,9 +30,10 @@ class Settings(SchemeSettings):
     - `scheme`, `epsilon`, `half_life` and the other settings of schemes: as in `rl.weigh`.
     - `preset`, `prior`, `bins`, `min_recency`, `max_playcount`, `outside`: as in `Surface.fit`.
     - `alpha`: confidence is 1 + α·w with the weights scaled to mean 1, or α·w with `raw_weights`.
-    - `factors`, `penalty`, `penalty_per_entry`, `iterations`: as in `rl.ALS`.
+    - `factors`, `penalty`, `penalty_per_entry`, `iterations`: as in `rl.ALS`. By default the
+      penalty follows the log: see `usual_penalty`.
 
-    >>> Settings(scheme="log", alpha=4.0).als(seed=1).factors
+    >>> Settings(scheme="log", alpha=4.0).factors
     64
     """
 
@@ -44,7 +47,7 @@ class Settings(SchemeSettings):
     alpha: float = 3.0
     raw_weights: bool = False
     factors: int = 64
-    penalty: float = 50.0
+    penalty: float | None = None
     penalty_per_entry: float = 0.0
     iterations: int = 15
 
@@ -55,7 +58,7 @@ class Settings(SchemeSettings):
         preset_named(self.preset)
         checks.positive("alpha", self.alpha, most=1e9)
         checks.one_of("raw_weights", self.raw_weights, [False, True])
-        self.als()
+        ALS(self.factors, self.penalty or 0, self.penalty_per_entry, self.iterations)
 
     @property
     def of_surface(self) -> dict[str, Any]:
@@ -71,11 +74,10 @@ class Settings(SchemeSettings):
         own = {field.name: getattr(self, field.name) for field in fields(SchemeSettings)}
         return weigh(log, self.scheme, surface=surface or self.fit_surface(log), **own)
 
-    def als(self, seed: int = 0, threads: int | None = None) -> ALS:
-        """The model, not yet fitted."""
-        return ALS(
-            self.factors, self.penalty, self.penalty_per_entry, self.iterations, seed, threads
-        )
+    def als(self, confidence: Any, seed: int = 0, threads: int | None = None) -> ALS:
+        """The model, not yet fitted, for a CSR matrix or a `Confidence`."""
+        penalty = usual_penalty(confidence) if self.penalty is None else self.penalty
+        return ALS(self.factors, penalty, self.penalty_per_entry, self.iterations, seed, threads)
 
     def to_dict(self) -> dict[str, Any]:
         """The keyword arguments for `Recommender`."""
@@ -104,6 +106,25 @@ class Settings(SchemeSettings):
             raise InputError(f'{path} must hold "settings", with keys among {names}.') from error
         except ParameterError as error:
             raise InputError(f"In {path}, {error}") from error
+
+
+def usual_penalty(confidence: Any) -> float:
+    """(√(entries per user) + √(entries per item)) × (mean confidence)^¾.
+
+    The penalty removes the directions whose singular values lie below it. The first term is about
+    the greatest singular value of a random pattern of this size, so noise goes and structure stays.
+    """
+    if isinstance(confidence, Confidence):
+        offsets, columns, values = confidence.by_user
+    else:
+        offsets, columns, values = confidence.indptr, confidence.indices, confidence.data
+    if not len(values):
+        return 1.0
+    heard = np.zeros(confidence.shape[1], np.bool_)
+    heard[columns] = True
+    sides = np.count_nonzero(np.diff(offsets)), np.count_nonzero(heard)
+    noise = sum((len(values) / side) ** 0.5 for side in sides)
+    return float(noise * np.abs(values).mean(dtype=np.float64) ** 0.75)
 
 
 def read_json(path: str | os.PathLike[str], *formats: str) -> dict[str, Any]:

@@ -1,0 +1,154 @@
+"""The speed of `compare`, and the tables in its page of the docs.
+
+python -m benchmarks.compare speed          the paper's loop, against pandas + implicit
+python -m benchmarks.compare tables FOLDER  rewrites the tables in docs/compare.md; FOLDER holds
+                                            complete-journey.parquet and foursquare-nyc.csv.gz
+"""
+
+import argparse
+import json
+import re
+from collections import Counter
+from itertools import cycle
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
+
+import relisten as rl
+from relisten.compare import layout, markup
+from relisten.compare.paper import GRID, ITERATIONS
+from relisten.evaluation.metrics import MAIN
+from relisten.evaluation.paper_filter import paper_folds
+from relisten.evaluation.splits import Fold, Split
+from relisten.evaluation.trials import Runner
+
+PAGE = Path(__file__).parents[1] / "docs" / "compare.md"
+PAPER_SIZE = {"users": 67_000, "items": 10_000, "events": 10_000_000}
+"""The paper's filter leaves of this about what it left of the Deezer log."""
+SAMPLE = {"epsilon": 0.5, "alpha": 2.0, "penalty": 1.0}
+"""Where on the grid the other loop is timed: once for each scheme, twice for each width."""
+
+
+def speed() -> None:
+    log = rl.simulate(**PAPER_SIZE)
+    warm = rl.simulate(users=200, items=300, events=20_000)
+    rl.compare(warm, protocol="paper", alpha=1, epsilon=1, seeds=2)
+
+    fits, run = Counter(), Runner._run
+
+    def counting(runner, fold, trials, by_user):
+        fits.update(trial.chosen["factors"] for trial in trials)
+        return run(runner, fold, trials, by_user)
+
+    Runner._run = counting
+    start = perf_counter()
+    result = rl.compare(log, protocol="paper")
+    ours = perf_counter() - start
+    print(result.training, f"relisten: {fits.total()} fits in {ours:.0f} s", sep="\n", flush=True)
+
+    validation = paper_folds(Split.of(log, by="time")).validation
+    events, sample = scored_events(validation), []
+    for scheme, factors in zip(result.table["method"], cycle(GRID["factors"])):
+        tried = result.trials.filter(method=scheme).iter_rows()
+        wanted = (SAMPLE | {"factors": factors}).items()
+        ndcg = next(ndcg for _, settings, ndcg in tried if json.loads(settings).items() <= wanted)
+        theirs = usual_trial(events, validation, scheme, factors)
+        sample.append({"scheme": scheme, "factors": factors, **theirs, "our ndcg@10": ndcg})
+    table = pl.DataFrame(sample)
+    weighings = len(result.trials) / len(GRID["alpha"]) / len(GRID["factors"])
+    usual = weighings * table["weighing"].mean() + sum(
+        count * table.filter(factors=factors)["fit and rank"].mean()
+        for factors, count in fits.items()
+    )
+    print(table, f"pandas + implicit: about {usual:.0f} s, {usual / ours:.1f}x as long", sep="\n")
+
+
+def scored_events(fold: Fold):
+    """The training listens with their posteriors, which the other loop is given for free."""
+    import pandas as pd
+
+    log = fold.past.log
+    events = rl.Surface.fit(log, preset="paper").score(log).filter("listened")
+    columns = {
+        "user": log.users.search_sorted(events["user"]),
+        "item": log.items.search_sorted(events["item"]),
+        **events["mean", "hdi_width"].to_dict(),
+    }
+    return pd.DataFrame({name: column.to_numpy() for name, column in columns.items()})
+
+
+def usual_weights(events, scheme: str, epsilon: float):
+    if scheme == "sum-confidence":
+        events = events.assign(mean=events["mean"] / (epsilon + events["hdi_width"]))
+    pairs = events.groupby(["user", "item"])["mean"]
+    weights = pairs.sum() if "sum" in scheme else pairs.size()
+    if scheme == "log-popularity":
+        weights = weights / weights.groupby("item").transform("mean")
+    if scheme in ("log", "log-popularity"):
+        weights = weights / epsilon
+    return np.log1p(weights) if scheme.startswith("log") else weights
+
+
+def usual_trial(events, fold: Fold, scheme: str, factors: int) -> dict[str, float]:
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    targets, start = fold.targets["new"], perf_counter()
+    weights = usual_weights(events, scheme, SAMPLE["epsilon"])
+    cells = [weights.index.get_level_values(name) for name in ("user", "item")]
+    matrix = csr_matrix((weights.to_numpy(np.float32), cells), fold.past.seen.shape)
+    weighed = perf_counter()
+    with threadpool_limits(1, "blas"):  # As implicit asks.
+        model = AlternatingLeastSquares(
+            factors, SAMPLE["penalty"], SAMPLE["alpha"], iterations=ITERATIONS, random_state=0
+        )
+        model.fit(matrix, show_progress=False)
+        lists, _ = model.recommend(targets.users, fold.past.excluded[targets.users], N=20)
+    ndcg = targets.measure(lists)[MAIN].mean()
+    return {"weighing": weighed - start, "fit and rank": perf_counter() - weighed, "ndcg@10": ndcg}
+
+
+def tables(folder: Path) -> None:
+    logs = {
+        "complete-journey": rl.read(folder / "complete-journey.parquet"),
+        "foursquare-nyc": rl.read(folder / "foursquare-nyc.csv.gz"),
+        "simulated": rl.simulate(users=2000, items=2000, events=400_000),
+    }
+    for name, log in logs.items():
+        text = default_tables(rl.compare(log)) + paper_tables(rl.compare(log, protocol="paper"))
+        before, _, after = re.split(rf"(?s)(<!-- {name} -->.*<!-- /{name} -->)", PAGE.read_text())
+        PAGE.write_text(f"{before}<!-- {name} -->{text}<!-- /{name} -->{after}")
+
+
+def default_tables(result: rl.Comparison) -> str:
+    """All four metrics on new items, and NDCG@10 on the other targets."""
+    shown = {kind: layout.scores(rows) for (kind,), rows in result.table.group_by("target")}
+    others = {f"NDCG@10, {kind}": shown[kind]["NDCG@10"] for kind in ("repeat", "all")}
+    users = result.table["users"][0]
+    return "\n" + markup.markdown(
+        [
+            f"Default protocol, {users:,} users with a new item. {result.verdict}",
+            shown["new"].drop("p").with_columns(**others),
+            "The recommender's gain in NDCG@10:",
+            layout.gains(result.gains),
+        ]
+    )
+
+
+def paper_tables(result: rl.Comparison) -> str:
+    users, items, events, *_ = result.training.row(0)
+    size = f"{users:,} users, {items:,} items and {events:,} training events"
+    table = layout.scores(result.table).drop("p")
+    return "\n" + markup.markdown([f"Paper protocol, {size}. {result.verdict}", table]) + "\n"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("speed")
+    commands.add_parser("tables").add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    speed() if arguments.command == "speed" else tables(arguments.folder)
