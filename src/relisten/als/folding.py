@@ -29,7 +29,7 @@ class FoldIn:
         penalty_per_entry: float = 0.0,
         threads: int | None = None,
     ) -> None:
-        self._items = as_factors("item_factors", item_factors)
+        self._items, _ = as_factors("item_factors", item_factors)
         penalty = checks.number("penalty", penalty, most=LARGEST)
         self._per_entry = checks.number("penalty_per_entry", penalty_per_entry, most=LARGEST)
         self._threads = None if threads is None else checks.integer("threads", threads)

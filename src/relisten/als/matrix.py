@@ -104,11 +104,16 @@ def confidence_rows(matrix: Any) -> Rows:
     return Rows(*pattern(matrix), _confidences(matrix.data))
 
 
-def as_factors(name: str, factors: Any) -> np.ndarray:
-    """A checked (rows, factors) array."""
-    if np.ndim(factors) != 2 or not np.shape(factors)[1]:
-        raise ParameterError(f"{name} must have shape (rows, factors), not {np.shape(factors)}.")
-    return _numbers(name, factors)
+def as_factors(name: str, factors: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A checked (rows, factors) array, and for each row a tight upper bound on its norm."""
+    factors = _real(name, factors)
+    if factors.ndim != 2 or not factors.shape[1]:
+        raise ParameterError(f"{name} must have shape (rows, factors), not {factors.shape}.")
+    with np.errstate(over="ignore"):
+        factors = frozen(factors)
+        norms = np.sqrt(np.einsum("ij,ij->i", factors, factors))
+    _check_size(name, norms)
+    return factors, norms * 1.001 + 1e-18  # Room for rounding and underflow.
 
 
 def frozen(array: Any, dtype: Any = np.float32) -> np.ndarray:
@@ -118,19 +123,24 @@ def frozen(array: Any, dtype: Any = np.float32) -> np.ndarray:
     return view
 
 
-def _numbers(name: str, values: Any) -> np.ndarray:
+def _confidences(values: Any) -> np.ndarray:
+    values = _real("confidence", values)
+    _check_size("confidence", values)
+    values = frozen(values)
+    # A stored zero is an unobserved cell, and -1 says just that: target 0, confidence 1.
+    return values if values.all() else frozen(np.where(values == 0, -1, values))
+
+
+def _real(name: str, values: Any) -> np.ndarray:
     values = np.asarray(values)
     if values.dtype.kind not in "biuf":
         raise ParameterError(f"{name} must hold real numbers, not {values.dtype}.")
+    return values
+
+
+def _check_size(name: str, values: np.ndarray) -> None:
     for extreme in (values.min(initial=0), values.max(initial=0)):
         if not abs(float(extreme)) <= LARGEST:
             raise ParameterError(
-                f"{name} must hold finite numbers of at most {LARGEST:g} in size, not {extreme}."
+                f"{name} must hold finite numbers of at most {LARGEST:g} in size, not {extreme:g}."
             )
-    return frozen(values)
-
-
-def _confidences(values: Any) -> np.ndarray:
-    values = _numbers("confidence", values)
-    # A stored zero is an unobserved cell, and -1 says just that: target 0, confidence 1.
-    return values if values.all() else frozen(np.where(values == 0, -1, values))

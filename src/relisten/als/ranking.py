@@ -8,12 +8,13 @@ from numba.extending import register_jitable
 from relisten import checks
 from relisten.als.dense import TILE, tile
 from relisten.als.matrix import as_csr, as_factors, frozen, pattern
-from relisten.als.vectors import LANES, above, element, full, load, lowest_bit, store
+from relisten.als.vectors import LANES, above, element, load, lowest_bit, store
 from relisten.errors import ParameterError
 from relisten.jit import kernel
 from relisten.threads import map_threads
 
-PIECE_ROWS = 512
+PIECE_ROWS = 256
+STRETCH = 256  # Items screened at a time.
 
 
 def top_k(
@@ -36,7 +37,8 @@ def top_k(
     >>> top_k([[1.0]], [[1.0], [3.0], [2.0]], 3, exclude=[[0, 1, 0]])[0]
     array([[ 2,  0, -1]], dtype=int32)
     """
-    queries, items = as_factors("queries", queries), as_factors("item_factors", item_factors)
+    queries, query_norms = as_factors("queries", queries)
+    items, item_norms = as_factors("item_factors", item_factors)
     if queries.shape[1] != items.shape[1]:
         raise ParameterError(
             f"queries have {queries.shape[1]} factors, but item_factors have {items.shape[1]}."
@@ -44,7 +46,8 @@ def top_k(
     shape = len(queries), min(checks.integer("k", k), len(items))
     threads = None if threads is None else checks.integer("threads", threads)
     offsets, columns = _excluded(exclude, (len(queries), len(items)))
-    candidates = _candidates(allowed, len(items))
+    if allowed is not None:  # The test on norms then drops these items too.
+        item_norms[~_mask(allowed, len(items))] = -np.inf
     indices = np.full(shape, -1, np.int32)
     scores = np.full(shape, -np.inf, np.float32)
 
@@ -52,12 +55,13 @@ def top_k(
         rows = slice(start, start + PIECE_ROWS)
         _rank(
             queries[rows],
+            query_norms[rows],
             items,
-            candidates,
+            item_norms,
             offsets[start:],
             columns,
-            np.zeros((items.shape[1] + TILE + 1, LANES), np.float32),
             np.zeros(len(items), np.uint16),
+            np.zeros(STRETCH + TILE, np.int64),
             indices[rows],
             scores[rows],
         )
@@ -75,72 +79,64 @@ def _excluded(exclude: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndar
     return pattern(matrix)
 
 
-def _candidates(allowed: Any, items: int) -> np.ndarray:
-    if allowed is None:
-        return np.arange(items)
+def _mask(allowed: Any, items: int) -> np.ndarray:
     mask = np.asarray(allowed)
     if mask.dtype != bool or mask.shape != (items,):
         raise ParameterError(f"allowed must be a boolean mask over the {items:,} items.")
-    return np.flatnonzero(mask)
+    return mask
 
 
 @kernel
 def _rank(
     queries: np.ndarray,
+    query_norms: np.ndarray,
     items: np.ndarray,
-    candidates: np.ndarray,
+    item_norms: np.ndarray,
     offsets: np.ndarray,
     columns: np.ndarray,
-    scratch: np.ndarray,
     hidden: np.ndarray,
+    shortlist: np.ndarray,
     indices: np.ndarray,
     scores: np.ndarray,
 ) -> None:
     """Score LANES queries at a time, one in each lane, and keep a heap of the best for each.
 
-    `scratch` holds the queries transposed, a tile of scores, and the score that each query's next
-    item must beat. Bit n of `hidden[item]` says that lane n excludes the item.
+    `hidden` and `shortlist` are zeroed scratch space. Bit n of `hidden[item]` is set while lane n
+    excludes the item.
     """
-    factors, k, last = items.shape[1], indices.shape[1], len(candidates) - 1
-    bar = factors + TILE
+    factors, k = items.shape[1], indices.shape[1]
+    transposed = np.empty((factors, LANES), np.float32)
+    bars = np.empty((1, LANES), np.float32)  # The score that each lane's next item must beat.
+    found = np.empty((TILE, LANES), np.float32)
     for first in range(0, len(queries), LANES):
         stop = min(first + LANES, len(queries))
-        store(scratch, bar * LANES, full(np.inf, LANES))
-        for row in range(first, stop):
-            scratch[bar, row - first] = -np.inf
+        for lane in range(LANES):
+            bars[0, lane] = -np.inf if first + lane < stop else np.inf
             for factor in range(factors):
-                scratch[factor, row - first] = queries[row, factor]
+                transposed[factor, lane] = queries[min(first + lane, stop - 1), factor]
+        for row in range(first, stop):
             for entry in range(offsets[row], offsets[row + 1]):
                 hidden[columns[entry]] |= 1 << (row - first)
 
-        for at in range(0, last + 1, TILE):
-            starts = (
-                element(candidates, at) * factors,
-                element(candidates, min(at + 1, last)) * factors,
-                element(candidates, min(at + 2, last)) * factors,
-                element(candidates, min(at + 3, last)) * factors,
-            )
-            a, b, c, d = tile(items, starts, 1, scratch, 0, factors)
-            bars = load(scratch, bar * LANES, LANES)
-            hits = (
-                above(a, bars) | above(b, bars) << 16 | above(c, bars) << 32 | above(d, bars) << 48
-            )
-            if not hits:
-                continue
-            store(scratch, factors * LANES, a)
-            store(scratch, (factors + 1) * LANES, b)
-            store(scratch, (factors + 2) * LANES, c)
-            store(scratch, (factors + 3) * LANES, d)
-            while hits:
-                hit = lowest_bit(hits)
-                hits &= hits - 1
-                position, lane = at + hit // LANES, hit % LANES
-                score = element(scratch, factors * LANES + hit)
-                if position <= last and score > scratch[bar, lane]:
-                    item = candidates[position]
-                    if not hidden[item] >> lane & 1:
+        for start in range(0, len(items), STRETCH):
+            # A score is at most the product of two norms, which rules out most of the long tail.
+            least_norm, count = np.float32(np.inf), 0
+            for row in range(first, stop):
+                least_norm = min(least_norm, bars[0, row - first] / query_norms[row])
+            for candidate in range(start, min(start + STRETCH, len(items))):
+                shortlist[count] = candidate
+                count += element(item_norms, candidate) > least_norm
+
+            for at in range(0, count, TILE):
+                hits = _score_tile(items, shortlist, at, transposed, bars, found)
+                while hits:
+                    hit = lowest_bit(hits)
+                    hits &= hits - 1
+                    position, lane = at + hit // LANES, hit % LANES
+                    item, score = element(shortlist, position), element(found, hit)
+                    if position < count and score > bars[0, lane] and not hidden[item] >> lane & 1:
                         _replace_worst(indices, scores, first + lane, k, item, score)
-                        scratch[bar, lane] = scores[first + lane, 0]
+                        bars[0, lane] = scores[first + lane, 0]
 
         for entry in range(offsets[first], offsets[stop]):
             hidden[columns[entry]] = 0
@@ -149,6 +145,32 @@ def _rank(
                 item, score = np.int64(indices[row, size]), scores[row, size]
                 indices[row, size], scores[row, size] = indices[row, 0], scores[row, 0]
                 _replace_worst(indices, scores, row, size, item, score)
+
+
+@register_jitable(forceinline=True)
+def _score_tile(
+    items: np.ndarray,
+    shortlist: np.ndarray,
+    at: int,
+    transposed: np.ndarray,
+    bars: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """Score TILE items into `found`. Returns one bit for each score, set if it beats its bar."""
+    factors = items.shape[1]
+    starts = (
+        element(shortlist, at) * factors,
+        element(shortlist, at + 1) * factors,
+        element(shortlist, at + 2) * factors,
+        element(shortlist, at + 3) * factors,
+    )
+    a, b, c, d = tile(items, starts, 1, transposed, 0, factors)
+    store(found, 0, a)
+    store(found, LANES, b)
+    store(found, 2 * LANES, c)
+    store(found, 3 * LANES, d)
+    bar = load(bars, 0, LANES)
+    return above(a, bar) | above(b, bar) << 16 | above(c, bar) << 32 | above(d, bar) << 48
 
 
 @register_jitable(forceinline=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from math import isqrt
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from relisten.threads import thread_count
 OVERSHOOT, FADING_ITERATIONS = 0.7, 3
 # See `improve_rows`. The last half-step goes further, so that the users' factors match a fold-in.
 TOLERANCE, FINAL_TOLERANCE = 1.5, 0.6
-PIECE_COST, MOST_PIECES = 2**17, 256  # The entries that a thread takes at a time, on average.
+PIECE_OVERHEAD = 2**13  # Handing a piece to a thread costs about as much as this many entries.
 
 
 def train(
@@ -73,8 +74,8 @@ class _Side:
 
         # A row's dense products cost about as much as width / 2 entries.
         cost = self.offsets + np.arange(len(self.offsets)) * (self.width // 2)
-        # Each piece returns a Gram matrix, so wide models take fewer.
-        count = min(cost[-1] // max(PIECE_COST, 2 * self.width**2) + 1, MOST_PIECES)
+        # More pieces mean less waiting, but each has overhead, and returns a whole Gram matrix.
+        count = 1 + min(isqrt(cost[-1] // PIECE_OVERHEAD), cost[-1] // (2 * self.width**2))
         # Pieces shrink towards the end, so that the threads finish together.
         shares = 1 - np.linspace(1, 0, count + 1) ** 2
         cuts = cost.searchsorted(shares * cost[-1])
