@@ -1,8 +1,11 @@
 """What the benchmarks share."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
@@ -15,3 +18,21 @@ def best_time(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Resu
         result = work()
         seconds.append(time.perf_counter() - start)
     return min(seconds), result
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float
+    output: str
+
+
+def whole_process(command: list[str]) -> Run:
+    """Run `command`, and measure it from start to exit."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        output = child.stdout.read().strip()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{' '.join(command)} failed.")
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Run(time.perf_counter() - start, peak_bytes / 1e6, output)
