@@ -16,6 +16,10 @@ class ParameterError(RelistenError, ValueError):
     """A parameter has a value that is not allowed."""
 
 
+class UnknownIdError(ParameterError):
+    """A model has no such user or item."""
+
+
 class OutputError(RelistenError):
     """A result could not be written. What was at its path is unchanged."""
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from relisten.cli import compare, fetch, logs, uncertainty
+from relisten.cli import compare, fetch, logs, loves, models, uncertainty
 from relisten.errors import RelistenError
 
 app = typer.Typer(
@@ -23,6 +23,13 @@ COMMANDS = (
     uncertainty.curve,
     uncertainty.weights,
     compare.compare,
+    models.train,
+    models.recommend,
+    models.similar,
+    models.explain,
+    models.update,
+    loves.loves,
+    loves.tracks,
     logs.simulate,
 )
 for command in COMMANDS:

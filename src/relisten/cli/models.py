@@ -1,0 +1,268 @@
+"""Commands that train and use a model."""
+
+import inspect
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+import relisten as rl
+from relisten.cli.options import Command, Output, Seed, load_log, note_dropped, reads_log
+from relisten.cli.output import deliver
+from relisten.cli.uncertainty import Bins, MaxPlaycount, MinRecency, Outside, Prior
+
+if TYPE_CHECKING:
+    import polars as pl
+
+PRINTED_USERS = 20
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `relisten train`.")]
+Count = Annotated[int, typer.Option("-n", "--n", help="The length of a list.")]
+Number = float | None
+
+
+def _ids(text: str) -> Any:
+    return typer.Option(metavar="ID", help=f"{text} Repeatable; @FILE reads one id a line.")
+
+
+def _can_hold_model(path: Path | None) -> Path | None:
+    """Fail before the work, and never write a model over a log."""
+    from relisten.recommend.file import is_model
+
+    if path is not None:
+        place = path.expanduser()
+        if not place.parent.is_dir():
+            raise rl.ParameterError(f"Cannot write {path}: its folder does not exist.")
+        if place.is_dir() or (place.exists() and place.stat().st_size and not is_model(place)):
+            raise rl.ParameterError(f"{path} exists and is not a model. Choose another name.")
+    return path
+
+
+def _destination(text: str) -> Any:
+    return typer.Option("--output", "-o", metavar="MODEL", callback=_can_hold_model, help=text)
+
+
+def _model_first(command: Command) -> Command:
+    """Put MODEL before the LOG... of `reads_log`."""
+    sources, model, *options = inspect.signature(command).parameters.values()
+    command.__signature__ = inspect.Signature([model, sources, *options])  # type: ignore[attr-defined]
+    return command
+
+
+@reads_log
+def train(
+    log: "rl.Log",
+    output: Annotated[Path, _destination("The file to write.")],
+    method: Annotated[
+        Literal["ranker", "als"], typer.Option(help="als is the paper's model alone.")
+    ] = "ranker",
+    settings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the winner of `relisten compare`.")
+    ] = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Search for the ALS settings.")] = False,
+    scheme: Annotated[
+        str | None, typer.Option(metavar="NAME", help="As in `relisten weights`.  [default: log]")
+    ] = None,
+    alpha: Annotated[Number, typer.Option(help="α: what a weight adds to confidence.")] = None,
+    epsilon: Annotated[
+        Number, typer.Option(help="ε of the log schemes and sum-confidence.")
+    ] = None,
+    half_life: Annotated[Number, typer.Option(metavar="DAYS", help="Of the aged schemes.")] = None,
+    factors: Annotated[int | None, typer.Option(help="Of ALS.  [default: 64]")] = None,
+    penalty: Annotated[Number, typer.Option(help="Of ALS. By default it follows the log.")] = None,
+    iterations: Annotated[int | None, typer.Option(help="Of ALS.  [default: 15]")] = None,
+    preset: Annotated[
+        Literal["paper", "deezer", "lastfm", "none"] | None,
+        typer.Option(help="The surface's settings; none centres its prior on the listen rate."),
+    ] = None,
+    prior: Prior = None,
+    bins: Bins = None,
+    min_recency: MinRecency = None,
+    max_playcount: MaxPlaycount = None,
+    outside: Outside = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a recommender and write it to one file.
+
+    An option given here overrides what --settings or --tune chose.
+
+    \b
+    Examples:
+      relisten train plays.csv -o music.relisten
+      relisten train plays.csv -o paper.relisten --method als --preset deezer
+    """
+    from relisten.progress import note
+
+    options: dict[str, Any] = {
+        **{"scheme": scheme, "alpha": alpha, "epsilon": epsilon, "half_life": half_life},
+        **{"factors": factors, "penalty": penalty, "iterations": iterations, "preset": preset},
+        **{"prior": prior, "bins": bins, "min_recency": min_recency},
+        **{"max_playcount": max_playcount, "outside": outside},
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    if preset == "none":
+        given["preset"] = None
+    if settings is not None and tune:
+        raise rl.ParameterError("Give --settings or --tune, not both.")
+    if settings is not None:
+        given = rl.Settings.load(settings).to_dict() | given
+    elif tune:
+        given = rl.tune(log, seed=seed).to_dict() | given
+    model = rl.Recommender(method, seed=seed, **given).fit(log)
+    model.save(output)
+    note(f"Wrote {output}: {len(model.users):,} users and {len(model.items):,} items.")
+
+
+def recommend(
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="MODEL", help="A file from `relisten train`, or a log or export."),
+    ],
+    user: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Repeatable.  [default: all]")
+    ] = None,
+    n: Count = 10,
+    kind: Annotated[
+        Literal["new", "repeat", "forgotten", "all"] | None,
+        typer.Option(help="[default: new; for one listener, repeat]"),
+    ] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the list is for.  [default: the end]")
+    ] = None,
+    allow: Annotated[list[str] | None, _ids("List only these items.")] = None,
+    deny: Annotated[list[str] | None, _ids("Never list these items.")] = None,
+    per_artist: Annotated[
+        int | None, typer.Option(metavar="N", help="The most items of one artist in a list.")
+    ] = None,
+    history: Annotated[
+        str | None, typer.Option(metavar="LOG", help="Recommend for the users of this log instead.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """List new, repeat or forgotten items for users.
+
+    An unknown user gets trending items, marked so. Given a log in place of a model, this trains on
+    it first.
+
+    \b
+    Examples:
+      relisten recommend music.relisten --user 42 --kind all --per-artist 2
+      relisten recommend music.relisten -n 20 -o lists.parquet
+      relisten recommend my_spotify_data.zip --kind forgotten
+    """
+    from relisten.progress import note
+
+    model, users = _model_or_log(source, at), user or None
+    if users is None and history is None and output is None and len(model.users) > PRINTED_USERS:
+        note(f"Showing {PRINTED_USERS} of {len(model.users):,} users. Use --user, or -o for all.")
+        users = model.users.head(PRINTED_USERS).to_list()
+    lists = model.recommend(
+        users,
+        n,
+        kind,
+        at=at,
+        allow=_expanded(allow),
+        deny=_expanded(deny),
+        per_artist=per_artist,
+        history=history,
+    )
+    if lists.is_empty():
+        alone = kind == "new" and len(model.users) == 1
+        note("New items need other listeners' plays." if alone else "No item is of that kind.")
+    elif "trending" in lists["source"]:
+        note("A user with no listens in the model gets trending items.")
+    _deliver(lists, output)
+
+
+def similar(
+    model: ModelFile,
+    item: Annotated[list[str], typer.Option(metavar="ID", help='Or "Artist - Title". Repeatable.')],
+    n: Count = 10,
+    output: Output = None,
+) -> None:
+    """List the items most like an item.
+
+    \b
+    Example:
+      relisten similar music.relisten --item "Portishead - Roads" -n 5
+    """
+    _deliver(rl.load(model).similar(item, n), output)
+
+
+def explain(
+    model: ModelFile,
+    item: Annotated[str, typer.Option(metavar="ID", help='By id or as "Artist - Title".')],
+    user: Annotated[
+        str | None, typer.Option(metavar="ID", help="Not needed for one listener.")
+    ] = None,
+    n: Count = 10,
+    output: Output = None,
+) -> None:
+    """Show which past plays lead to an item, and how reliable each was.
+
+    \b
+    Example:
+      relisten explain music.relisten --user 42 --item 1017
+    """
+    _deliver(rl.load(model).explain(user, item, n), output)
+
+
+@_model_first
+@reads_log
+def update(
+    log: "rl.Log",
+    model: ModelFile,
+    output: Annotated[
+        Path | None, _destination("Write here, and leave the model as it is.")
+    ] = None,
+) -> None:
+    """Add later events, users and items to a model, without training again.
+
+    Events that the model has seen change nothing.
+
+    \b
+    Example:
+      relisten update music.relisten today.csv
+    """
+    from relisten.progress import note
+
+    rl.load(model).update(log).save(output or model)
+    note(f"Wrote {output or model}.")
+
+
+def _model_or_log(source: Path, at: str | None) -> "rl.Recommender":
+    from relisten.recommend.file import is_model
+
+    if source.suffix == ".relisten" or is_model(source):
+        return rl.load(source)
+    log = load_log([str(source)], until=at)
+    note_dropped(log)
+    return rl.Recommender().fit(log)
+
+
+def _expanded(ids: list[str] | None) -> list[str] | None:
+    """`ids`, with the lines of FILE in place of each @FILE. @@ stands for a leading @."""
+    if not ids:
+        return None
+    expanded = []
+    for id_ in ids:
+        if not id_.startswith("@") or id_.startswith("@@"):
+            expanded.append(id_.removeprefix("@"))
+            continue
+        try:
+            lines = Path(id_[1:]).expanduser().read_text("utf-8-sig").splitlines()
+        except (OSError, ValueError) as error:
+            raise rl.InputError(
+                f"Cannot read UTF-8 ids from {id_[1:]}. For an id that starts with @, write @@."
+            ) from error
+        expanded += filter(None, map(str.strip, lines))
+    return expanded
+
+
+def _deliver(table: "pl.DataFrame", output: Path | None) -> None:
+    """On a screen, leave out an id that only repeats the artist and title."""
+    if output is None and {"artist", "title"} <= {*table.columns}:
+        rows = table.select("item", "artist", "title").iter_rows()
+        if all(item == f"{artist} - {title}" for item, artist, title in rows):
+            table = table.drop("item")
+    deliver(table, output)

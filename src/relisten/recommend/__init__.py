@@ -1,0 +1,1 @@
+"""The Recommender: its state, its ranker, its explanations and its file."""

@@ -1,0 +1,119 @@
+"""From the ids that people give to codes, and back.
+
+Nothing here runs on Polars' thread pool, which does not survive a fork.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from relisten.caching import cached
+from relisten.errors import ParameterError
+from relisten.log.ids import NAME_COLUMNS
+
+
+@dataclass(frozen=True, eq=False)
+class Directory:
+    """Users or items, one a code. 42 and "42" are the same id; "042" is another."""
+
+    columns: list[pl.Series]
+    """The ids, and then any artist and title."""
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> "Directory":
+        return cls([column.rechunk() for column in table])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def ids(self) -> pl.Series:
+        return self.columns[0]
+
+    def codes(self, ids: Iterable[str]) -> np.ndarray:
+        """The code of each id from `spelled`, or -1. "Artist - Title" finds an item too."""
+        by_id, named = self._by_id, len(self.columns) > 1
+        found = [
+            by_id[id_] if id_ in by_id else self._by_name.get(_fold(id_), -1) if named else -1
+            for id_ in ids
+        ]
+        return np.array(found, np.int64)
+
+    def rows(self, codes: np.ndarray) -> list[pl.Series]:
+        positions = codes.astype(np.uint32)
+        return [column[positions] for column in self.columns]
+
+    def typed(self, ids: list[str]) -> pl.Series:
+        """Any ids as a column: of this directory's type if they fit it."""
+        text = pl.Series(self.ids.name, ids, pl.String)
+        if self.ids.dtype.is_integer():
+            for dtype in (self.ids.dtype, pl.Int64):
+                column = text.cast(dtype, strict=False)
+                if not column.has_nulls() and list(map(str, column.to_list())) == ids:
+                    return column
+        return text
+
+    def extended(self, table: pl.DataFrame) -> "Directory":
+        """With the rows of `table` that are new. Existing codes stay."""
+        ids = spelled(self.ids.name, table.to_series(0))
+        new = table.filter(self.codes(ids) < 0)
+        if new.is_empty():
+            return self
+        every_id = self.typed([*self._by_id, *spelled(self.ids.name, new.to_series(0))])
+        tables = [part.cast(pl.String) for part in (pl.DataFrame(self.columns), new)]
+        both = pl.concat(tables, how="diagonal").with_columns(every_id)
+        return Directory.of(both.select(every_id.name, *(n for n in NAME_COLUMNS if n in both)))
+
+    @cached
+    def artists(self) -> np.ndarray | None:
+        """A number for each item's artist, or -1; None if there are no artists."""
+        for column in self.columns:
+            if column.name == "artist":
+                names = column.to_list()
+                numbers: dict[str, int] = {}
+                number_of = {
+                    name: numbers.setdefault(_fold(name), len(numbers)) if name else -1
+                    for name in dict.fromkeys(names)
+                }
+                return np.array([number_of[name] for name in names], np.int32)
+        return None
+
+    @cached
+    def _by_id(self) -> dict[str, int]:
+        return dict(zip(map(str, self.ids.to_list()), range(len(self)), strict=True))
+
+    @cached
+    def _by_name(self) -> dict[str, int]:
+        names = zip(*(column.to_list() for column in self.columns[1:]), strict=True)
+        by_name: dict[str, int] = {}
+        for code, parts in enumerate(names):
+            # A bare title or number could be taken for another item's id.
+            if all(parts) and (len(parts) > 1 or parts[0] == self.ids[code]):
+                by_name.setdefault(_fold(" - ".join(parts)), code)
+        return by_name
+
+
+def spelled(name: str, given: Any) -> list[str]:
+    """One id or many, as text."""
+    if isinstance(given, pl.Series | np.ndarray):
+        given = given.to_list() if isinstance(given, pl.Series) else given.tolist()
+    one = isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable)
+    return [_spell(name, id_) for id_ in ([given] if one else given)]
+
+
+def _spell(name: str, id_: Any) -> str:
+    if isinstance(id_, str):
+        return id_ if id_.isascii() else id_.encode(errors="replace").decode()
+    whole = isinstance(id_, Integral) or (isinstance(id_, float) and id_.is_integer())
+    if isinstance(id_, bool) or not whole or not abs(int(id_)) < 2**128:
+        raise ParameterError(f"An id in {name} must be text or a whole number of up to 38 digits.")
+    return str(int(id_))
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()

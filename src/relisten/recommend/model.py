@@ -1,0 +1,57 @@
+"""Everything that a fitted Recommender knows. It never changes, so threads can share it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relisten.log.clock import Clock
+from relisten.log.log import Log
+from relisten.recommend.directory import Directory
+from relisten.recommend.feedback import Feedback, keys_of_users, marks_of
+from relisten.recommend.listeners import Listeners
+from relisten.recommend.pairs import Memory, Pairs
+from relisten.recommend.taste import Taste
+from relisten.recommend.trends import Trends
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    users: Directory
+    items: Directory
+    clock: Clock
+    gap_threshold: float | None
+    """Set if skips come from the gap to the next event."""
+    end: int
+    """The time of the last event, in microseconds."""
+    memory: Memory
+    pairs: Pairs
+    feedback: Feedback
+    trends: Trends
+    taste: Taste
+
+    @classmethod
+    def of(cls, log: Log, memory: Memory, taste: Taste) -> "Model":
+        """The model of a log that has events, without a ranker."""
+        pairs = Pairs.joined(log.map(memory.summarise, "Summarising pairs"))
+        end = int(pairs.rows["last"].max())
+        return cls(
+            Directory.of(log.users.to_frame("user")),
+            Directory.of(log.catalogue),
+            log.clock,
+            log.provenance.gap_threshold,
+            end,
+            memory,
+            pairs,
+            Feedback.latest(marks_of(log.coded_feedback)),
+            Trends.of(pairs, len(log.items), memory, end),
+            taste,
+        )
+
+    def listeners(self, users: np.ndarray) -> Listeners:
+        """The users with these codes. Code -1 is someone of whom nothing is known."""
+        return Listeners(
+            self.pairs.of_users(users),
+            self.taste.user_factors[users] * (users >= 0)[:, None],
+            keys_of_users(self.feedback.loved, users),
+            keys_of_users(self.feedback.banned, users),
+        )

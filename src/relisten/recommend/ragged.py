@@ -1,0 +1,104 @@
+"""Lists of unequal length, one for each user, laid end to end."""
+
+import numpy as np
+
+from relisten.jit import kernel
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """The list that each entry is in."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def offsets_of(owner: np.ndarray, lists: int) -> np.ndarray:
+    """The inverse of `owners`."""
+    return owner.searchsorted(np.arange(lists + 1))
+
+
+def spans(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets and entries of the lists `range(start, stop)`."""
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    np.cumsum(stops - starts, out=offsets[1:])
+    return offsets, np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+
+
+def keys_of(owner: np.ndarray, item: np.ndarray) -> np.ndarray:
+    """One number for each pair, which sorts by owner and then by item."""
+    return owner.astype(np.int64) << 32 | item
+
+
+def split_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return keys >> 32, keys.astype(np.int32)
+
+
+def find(ordered: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Where each key is in `ordered`, or -1."""
+    if not len(ordered):
+        return np.full(len(keys), -1)
+    at = np.minimum(ordered.searchsorted(keys), len(ordered) - 1)
+    return np.where(ordered[at] == keys, at, -1)
+
+
+def best(
+    offsets: np.ndarray,
+    scores: np.ndarray,
+    count: int,
+    groups: np.ndarray | None = None,
+    per_group: int = 0,
+) -> np.ndarray:
+    """The entries with the `count` highest scores in each list, list by list and best first.
+
+    At most `per_group` share a group; group -1 has no limit. Ties go to the earlier entry.
+    """
+    lengths = np.diff(offsets)
+    chosen = np.empty(np.minimum(lengths, count).sum(), np.int64)
+    groups = np.zeros(0, np.int64) if groups is None else groups.astype(np.int64)
+    heap = np.empty(lengths.max(initial=0), np.int64)
+    taken = np.zeros(groups.max(initial=0) + 1, np.int64)
+    bounds, values = offsets.astype(np.int64), scores.astype(np.float32)
+    return chosen[: _best(bounds, values, count, groups, per_group, heap, taken, chosen)]
+
+
+@kernel
+def _best(
+    offsets: np.ndarray,
+    scores: np.ndarray,
+    count: int,
+    groups: np.ndarray,
+    per_group: int,
+    heap: np.ndarray,
+    taken: np.ndarray,
+    chosen: np.ndarray,
+) -> int:
+    total = 0
+    for owner in range(len(offsets) - 1):
+        size, first = offsets[owner + 1] - offsets[owner], total
+        for node in range(size):
+            heap[node] = offsets[owner] + node
+        unordered = size // 2
+        while size and total - first < count:
+            # Each turn sifts one node down: first to build the heap, then after taking its top.
+            if unordered:
+                unordered -= 1
+            else:
+                group = groups[heap[0]] if len(groups) else -1
+                if group < 0 or taken[group] < per_group:
+                    chosen[total] = heap[0]
+                    total += 1
+                    taken[max(group, 0)] += group >= 0
+                size -= 1
+                heap[0] = heap[size]
+            node, entry = unordered, heap[unordered]
+            while 2 * node + 1 < size:
+                child = 2 * node + 1
+                one, other = heap[child], heap[min(child + 1, size - 1)]
+                tied = scores[other] == scores[one]
+                child += (scores[other] > scores[one]) | (tied & (other < one))
+                top = heap[child]
+                if (scores[entry] > scores[top]) | ((scores[entry] == scores[top]) & (entry < top)):
+                    break
+                heap[node], node = top, child
+            heap[node] = entry
+        for at in range(first, total if len(groups) else first):
+            taken[max(groups[chosen[at]], 0)] = 0
+    return total

@@ -1,0 +1,274 @@
+"""The Recommender."""
+
+import os
+import threading
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_matrix
+
+import relisten
+from relisten import checks
+from relisten.als import ALS
+from relisten.errors import ParameterError, RelistenError, UnknownIdError
+from relisten.log.clock import Time
+from relisten.log.ids import LONE_LISTENER
+from relisten.log.log import Log
+from relisten.recommend import posted, storage
+from relisten.recommend.directory import Directory, spelled
+from relisten.recommend.explaining import explain
+from relisten.recommend.fitting import fit
+from relisten.recommend.lists import KINDS, SOURCES, Request, make_lists
+from relisten.recommend.model import Model
+from relisten.recommend.ragged import offsets_of
+from relisten.recommend.similarity import most_similar
+from relisten.recommend.updating import updated
+from relisten.scorers.settings import SURFACE_SETTINGS, Settings
+from relisten.uncertainty.presets import preset_named
+
+METHODS = ("ranker", "als")
+_SOURCES = pl.Series("source", SOURCES)
+_UPDATING = threading.Lock()
+
+
+class Recommender:
+    """Recommends new items and repeats. Raw ids go in and come out.
+
+    - `method`: "ranker" is boosted trees over history, ALS, neighbours and trends. "als" is the
+      model of Sguerra et al. (2025) alone.
+    - `settings`: the fields of `rl.Settings`, such as `scheme`, `alpha`, `epsilon`, `factors`,
+      `penalty` and `preset`. A surface setting with no scheme means "sum-confidence".
+
+    A fitted model can be called from many threads, also during `update`, and after a fork.
+
+    >>> import relisten as rl
+    >>> model = rl.Recommender().fit(rl.simulate(users=50, items=200, events=5000))
+    >>> model.recommend(7, n=3).columns
+    ['user', 'rank', 'item', 'score', 'artist', 'title', 'source']
+    """
+
+    def __init__(self, method: str = "ranker", *, seed: int = 0, **settings: Any) -> None:
+        self.method = checks.one_of("method", method, METHODS)
+        self.seed = checks.integer("seed", seed, least=0)
+        for name in settings:
+            checks.one_of("A setting of Recommender", name, [f.name for f in fields(Settings)])
+        if not settings.keys().isdisjoint(SURFACE_SETTINGS):
+            settings.setdefault("scheme", "sum-confidence")
+        if factors := preset_named(settings.get("preset")).factors:
+            settings.setdefault("factors", factors)
+        self.settings = Settings(**settings)
+        self._model: Model | None = None
+
+    def __repr__(self) -> str:
+        if (model := self._model) is None:
+            return f"<Recommender: {self.method}, not fitted>"
+        return (
+            f"<Recommender: {self.method}, {len(model.users):,} users, {len(model.items):,} items>"
+        )
+
+    @property
+    def users(self) -> pl.Series:
+        """The raw ids, by code: those of the fitted log, and then any from updates."""
+        return self._fitted.users.ids.clone()
+
+    @property
+    def items(self) -> pl.Series:
+        """The raw ids, by code."""
+        return self._fitted.items.ids.clone()
+
+    @property
+    def end(self) -> datetime | float:
+        """The time of the last event that the model has seen."""
+        return self._fitted.clock.time(self._fitted.end)
+
+    def fit(self, log: Log) -> Self:
+        """Start afresh on a Log, or on anything that `rl.read` takes."""
+        self._model = fit(_as_log(log), self.method, self.settings, self.seed, self._factorise)
+        return self
+
+    def update(self, events: Log) -> Self:
+        """Take in later events and feedback, also of new users and items, without the old log.
+
+        An event counts if it is later than its user's last with that item, so sending it twice
+        changes nothing. `events` is a Log, or anything that `rl.read` takes.
+        """
+        log = _as_log(events)
+        with _UPDATING:
+            self._model = updated(self._fitted, log)
+        return self
+
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        kind: str | None = None,
+        *,
+        at: Time | None = None,
+        allow: Any = None,
+        deny: Any = None,
+        per_artist: int | None = None,
+        history: Any = None,
+    ) -> pl.DataFrame:
+        """Up to `n` items a user: user, rank, item, score, any artist and title, and source.
+
+        - `users`: one id or many; by default all. An unknown user gets trending items.
+        - `kind`: "new" (the default), "repeat" (the default of a one-listener model),
+          "forgotten" (once liked, long unplayed, not worn out) or "all".
+        - `at`: when the list is for; by default, and at the earliest, the model's `end`.
+        - `allow`, `deny`: item ids. A user's banned items are always left out.
+        - `per_artist`: the most items of one artist in a list.
+        - `history`: in place of `users`, the plays of someone else. It is a list of item ids or
+          of dicts (item, and optionally time and listened), or a Log or frame of any users.
+
+        `source` is "new", "repeat" or "trending".
+        """
+        model = self._fitted
+        now = _moment(model, at)
+        if history is None:
+            names, rows = _named(model.users, users)
+            listeners = model.listeners
+        elif users is not None:
+            raise ParameterError("Give users or history, not both.")
+        else:
+            if isinstance(history, list | tuple):
+                names = pl.Series("user", [LONE_LISTENER])
+                visitors = posted.of_plays(model, history, now)
+            else:
+                log = _as_log(history)
+                names, visitors = log.users, posted.of_log(model, log)
+            now = max(now, int(visitors.pairs.rows["last"].max(initial=now)))
+            listeners, rows = visitors.subset, np.arange(len(visitors))
+        if kind is None:
+            kind = "new" if len(model.users) > 1 or history is not None else "repeat"
+        request = _request(model, n, kind, now, allow, deny, per_artist)
+        lists, source = make_lists(model, listeners, rows, request)
+        item, *labels = model.items.rows(lists.item)
+        score = pl.Series("score", lists.score, pl.Float32)
+        return pl.DataFrame([*_ranked(names, lists.owner), item, score, *labels, _SOURCES[source]])
+
+    def top_k(self, users: np.ndarray, n: int, kind: str = "new") -> np.ndarray:
+        """`recommend` in codes: int32 (users, n) positions in `items`. A short list ends in -1."""
+        model, users = self._fitted, np.asarray(users, np.int64)
+        if users.ndim != 1 or ((users < 0) | (users >= len(model.users))).any():
+            raise ParameterError(f"users must be a list of codes below {len(model.users):,}.")
+        lists, _ = make_lists(model, model.listeners, users, _request(model, n, kind, model.end))
+        items = np.full((len(users), n), -1, np.int32)
+        items[lists.owner, _places(lists.owner, len(users))] = lists.item
+        return items
+
+    def similar(self, items: Any, n: int = 10) -> pl.DataFrame:
+        """Up to `n` items like each of `items`: query, rank, item, score, any artist and title."""
+        model = self._fitted
+        queries = _known(model.items, spelled("items", items))
+        lists = most_similar(model, queries, min(checks.integer("n", n), len(model.items)))
+        item, *labels = model.items.rows(lists.item)
+        ranked = _ranked(model.items.rows(queries)[0].alias("query"), lists.owner)
+        return pl.DataFrame([*ranked, item, pl.Series("score", lists.score, pl.Float32), *labels])
+
+    def explain(self, user: Any, item: Any, n: int = 10) -> pl.DataFrame:
+        """The user's `n` past items that do most for `item`, and how reliable their plays were.
+
+        Columns: item, any artist and title, contribution, listens, skips, last_played, and the
+        posterior mean (`reliability`) and `hdi_width` of its listens, on average. `user` may be
+        None if the model has only one.
+        """
+        model = self._fitted
+        if user is None and len(model.users) > 1:
+            raise ParameterError(f"Say which of the model's {len(model.users):,} users to explain.")
+        code = 0 if user is None else _known(model.users, spelled("user", [user]))[0]
+        target = _known(model.items, spelled("item", [item]))[0]
+        return explain(model, code, target, checks.integer("n", n))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the one file that `rl.load` reads. It appears whole or not at all."""
+        storage.save(self._fitted, self.seed, path)
+
+    def _factorise(self, confidence: csr_matrix, als: ALS) -> tuple[np.ndarray, np.ndarray]:
+        """The user and item factors. A subclass may find them elsewhere."""
+        als.fit(confidence)
+        return als.user_factors, als.item_factors
+
+    @property
+    def _fitted(self) -> Model:
+        if self._model is None:
+            raise RelistenError("This Recommender is not fitted. Call fit, or use rl.load.")
+        return self._model
+
+
+def load(path: str | os.PathLike[str]) -> Recommender:
+    """Read a model that `Recommender.save` or `relisten train` wrote."""
+    model, seed = storage.load(path)
+    recommender = Recommender("als", seed=seed, **model.taste.settings.to_dict())
+    recommender._model = model
+    return recommender
+
+
+def _as_log(source: Any) -> Log:
+    return source if isinstance(source, Log) else relisten.read(source)
+
+
+def _moment(model: Model, at: Time | None) -> int:
+    moment = model.end if at is None else model.clock.microseconds("at", at)
+    if moment < model.end:
+        raise ParameterError(
+            f"at is before the model's last event, {model.clock.time(model.end)}. For an earlier "
+            "time, train on the log until then."
+        )
+    return moment
+
+
+def _request(
+    model: Model,
+    n: int,
+    kind: str,
+    at: int,
+    allow: Any = None,
+    deny: Any = None,
+    per_artist: int | None = None,
+) -> Request:
+    def mask(name: str, ids: Any) -> np.ndarray:
+        named = np.zeros(len(model.items) + 1, np.bool_)
+        named[model.items.codes(spelled(name, ids))] = True
+        return named[:-1]
+
+    allowed = model.trends.heard
+    if allow is not None:
+        allowed = allowed & mask("allow", allow)
+    if deny is not None:
+        allowed = allowed & ~mask("deny", deny)
+    if per_artist is not None:
+        per_artist = checks.integer("per_artist", per_artist)
+        if model.items.artists is None:
+            raise ParameterError("per_artist needs artists, and the model's log had none.")
+    n = min(checks.integer("n", n), len(model.items))
+    return Request(n, checks.one_of("kind", kind, KINDS), at, allowed, per_artist)
+
+
+def _named(users: Directory, given: Any) -> tuple[pl.Series, np.ndarray]:
+    """The ids to show, and the codes."""
+    if given is None:
+        return users.ids, np.arange(len(users))
+    ids = spelled("users", given)
+    codes = users.codes(ids)
+    return users.typed(ids) if (codes < 0).any() else users.rows(codes)[0], codes
+
+
+def _known(directory: Directory, ids: list[str]) -> np.ndarray:
+    codes, role = directory.codes(ids), directory.ids.name
+    if (codes < 0).any():
+        raise UnknownIdError(
+            f"The model has no {role} {ids[codes.argmin()][:200]!r}. "
+            f"Its ids look like {directory.ids[0]!r}."
+        )
+    return codes
+
+
+def _places(owner: np.ndarray, lists: int) -> np.ndarray:
+    return np.arange(len(owner)) - offsets_of(owner, lists)[owner]
+
+
+def _ranked(names: pl.Series, owner: np.ndarray) -> list[pl.Series]:
+    return [names[owner], pl.Series("rank", _places(owner, len(names)) + 1)]

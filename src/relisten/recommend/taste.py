@@ -1,0 +1,77 @@
+"""The ALS part of a model: weights, and the factors fitted to them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from relisten.als import ALS, FoldIn
+from relisten.als.basis import gram
+from relisten.caching import cached
+from relisten.log.log import Log
+from relisten.recommend.pairs import Lookup
+from relisten.scorers.settings import Settings
+from relisten.weights.schemes import SCHEMES
+
+Factorise = Callable[[csr_matrix, ALS], tuple[np.ndarray, np.ndarray]]
+"""Gives user and item factors for a confidence matrix, under the settings of an ALS."""
+
+
+@dataclass(frozen=True, eq=False)
+class Taste:
+    settings: Settings
+    """With the penalty that was used."""
+    surface: Lookup
+    """The one that the scheme reads, if it reads one."""
+    weights: csr_matrix
+    """Float32, users by items."""
+    unit: float
+    """The mean size of a weight at fitting. Later weights are measured by it too."""
+    user_factors: np.ndarray
+    item_factors: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, log: Log, settings: Settings, seed: int, spare: Lookup, factorise: Factorise
+    ) -> "Taste":
+        """`spare` stands in for the surface of a scheme that reads none."""
+        reads = callable(settings.scheme) or "surface" in SCHEMES[settings.scheme].settings
+        surface = settings.fit_surface(log) if reads else None
+        weights = settings.weigh(log, surface or spare).matrix
+        weights.data = weights.data.astype(np.float32)
+        unit = float(np.abs(weights.data).mean(dtype=np.float64)) if weights.nnz else 1.0
+        confidence = _confidence(weights, settings, unit)
+        als = settings.als(confidence, seed)
+        users, items = (np.require(side, np.float32, "CW") for side in factorise(confidence, als))
+        lookup = Lookup.of(surface) if surface else spare
+        return cls(replace(settings, penalty=als.penalty), lookup, weights, unit, users, items)
+
+    def confidence(self, weights: csr_matrix) -> csr_matrix:
+        return _confidence(weights, self.settings, self.unit)
+
+    def solver(self, fixed: np.ndarray) -> FoldIn:
+        """What finds one side's factors from the `fixed` other side's."""
+        return FoldIn(fixed, self.settings.penalty or 0, self.settings.penalty_per_entry)
+
+    @cached
+    def fold_in(self) -> FoldIn:
+        return self.solver(self.item_factors)
+
+    @cached
+    def gram(self) -> np.ndarray:
+        return gram(self.item_factors)
+
+    @cached
+    def directions(self) -> np.ndarray:
+        """The item factors at length 1, or 0."""
+        lengths = np.linalg.norm(self.item_factors, axis=1, keepdims=True)
+        return self.item_factors / np.maximum(lengths, 1e-18)
+
+
+def _confidence(weights: csr_matrix, settings: Settings, unit: float) -> csr_matrix:
+    if settings.raw_weights:
+        values = weights.data * settings.alpha
+    else:
+        values = weights.data * (settings.alpha / unit) + np.sign(weights.data)
+    return csr_matrix((values, weights.indices, weights.indptr), weights.shape)
