@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from relisten.cli import compare, fetch, logs, loves, models, uncertainty
+from relisten.cli import compare, fetch, groups, logs, loves, models, probability, uncertainty
 from relisten.errors import RelistenError
 
 app = typer.Typer(
@@ -22,6 +22,9 @@ COMMANDS = (
     logs.convert,
     uncertainty.curve,
     uncertainty.weights,
+    groups.groups,
+    groups.typicality,
+    probability.listen_probability,
     compare.compare,
     models.train,
     models.recommend,

@@ -21,6 +21,15 @@ Outside = Annotated[
     str | None,
     typer.Option(metavar="RULE", help="Events outside the surface take the nearest cell or prior."),
 ]
+By = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY",
+        help="A surface for each daypart, hour, weekday, month, artist, cluster of users, or value "
+        "of a --context column. Repeat it to cross them.",
+    ),
+]
+Timezone = Annotated[str, typer.Option(metavar="NAME", help="Such as Europe/Paris, for --by.")]
 
 
 @reads_log
@@ -64,7 +73,9 @@ def weights(
         str,
         typer.Option(
             metavar="NAME",
-            help="linear, log, log-popularity, sum-posterior, log-sum-posterior or sum-confidence.",
+            help="The paper's linear, log, log-popularity, sum-posterior, log-sum-posterior or "
+            "sum-confidence; or binary, decay, aged-confidence, context-confidence, "
+            "cluster-confidence, typical-confidence, loved, signed or combined.",
         ),
     ] = "sum-confidence",
     output: Output = None,
@@ -72,6 +83,16 @@ def weights(
     count_skips: Annotated[
         bool, typer.Option("--count-skips", help="Sum posteriors over skips too.")
     ] = False,
+    half_life: Annotated[
+        float, typer.Option(metavar="DAYS", help="How fast events fade in the schemes that age.")
+    ] = 90.0,
+    skip_weight: Annotated[float, typer.Option(help="The listens that a skip cancels.")] = 0.5,
+    love_weight: Annotated[float, typer.Option(help="The listens that a love is worth.")] = 10.0,
+    ban_weight: Annotated[
+        float, typer.Option(help="The listens that a ban counts against.")
+    ] = 10.0,
+    by: By = None,
+    timezone: Timezone = "UTC",
     preset: Annotated[
         Literal["paper", "deezer", "lastfm", "none"],
         typer.Option(help="The surface's settings; none centres its prior on the listen rate."),
@@ -88,6 +109,8 @@ def weights(
     Examples:
       relisten weights plays.csv --scheme sum-confidence -o weights.parquet
       relisten weights plays.csv --scheme sum-posterior --preset deezer -o weights.csv
+      relisten weights plays.csv --by daypart --timezone Europe/Paris -o weights.csv
+      relisten weights plays.csv loves.csv --scheme combined --half-life 30 -o weights.csv
     """
     from relisten.weights.weigh import weigh_by_partition
 
@@ -101,6 +124,16 @@ def weights(
         outside=outside,
     )
     parts = weigh_by_partition(
-        log, scheme, surface=surface, epsilon=epsilon, count_skips=count_skips
+        log,
+        scheme,
+        surface=surface,
+        epsilon=epsilon,
+        count_skips=count_skips,
+        half_life=half_life,
+        skip_weight=skip_weight,
+        love_weight=love_weight,
+        ban_weight=ban_weight,
+        by=by or None,
+        timezone=timezone,
     )
     deliver((part.to_frame() for part in parts), output)

@@ -8,6 +8,7 @@ import polars as pl
 from relisten.errors import ParameterError
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.uncertainty.listeners import cluster_users
 
 _LOCAL = pl.col("local")
 _DAYPARTS = pl.Series(["night", "morning", "afternoon", "evening"])
@@ -36,12 +37,12 @@ def groupings(log: Log) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """The keys of the groups. A context column comes before any other key of its name."""
+    """The keys of the groups. A context column hides a built-in key of the same name."""
 
     keys: tuple[str, ...]
     timezone: str
     members: pl.DataFrame | None
-    """`user` and the keys, if it is users that are grouped."""
+    """`user`, as text, and the keys that belong to users."""
 
     @classmethod
     def checked(cls, log: Log, by: str | Sequence[str] | pl.DataFrame, timezone: str) -> "Grouping":
@@ -51,24 +52,25 @@ class Grouping:
                 raise ParameterError(
                     "A frame given as by needs a user column, one row a user, and a group column."
                 )
-            members = by.with_columns(pl.col("user").cast(pl.String))
-            if not log.users.cast(pl.String).is_in(members["user"].implode()).any():
+            if not log.users.cast(pl.String).is_in(by["user"].cast(pl.String).implode()).any():
                 raise ParameterError("No user of the frame given as by is in the log.")
-            return cls(tuple(by.drop("user").columns), timezone, members)
+            return cls(tuple(by.drop("user").columns), timezone, by.cast({"user": pl.String}))
         keys = tuple(by) if isinstance(by, list | tuple) else (by,)
         if not keys or not all(isinstance(key, str) for key in keys):
             raise ParameterError(f"by must be a name, several or a Polars frame, not {by!r}.")
-        return cls(tuple(dict.fromkeys(map(str, keys))), timezone, None)
+        clustered = "cluster" in keys and "cluster" not in groupings(log)
+        members = cluster_users(log).cast({"user": pl.String}) if clustered else None
+        return cls(tuple(dict.fromkeys(map(str, keys))), timezone, members)
 
     def labels(self, partition: Partition, log: Log) -> pl.DataFrame:
         """The keys of each event."""
-        if self.members is None:
-            return pl.DataFrame([self._label(key, partition, log).alias(key) for key in self.keys])
-        users = log.users.slice(partition.first_user, len(partition.users)).cast(pl.String)
-        own = users.to_frame().join(self.members, on="user", how="left", maintain_order="left")
-        return own.drop("user")[partition.user - partition.first_user]
+        return pl.DataFrame([self._label(key, partition, log).alias(key) for key in self.keys])
 
     def _label(self, key: str, partition: Partition, log: Log) -> pl.Series:
+        if self.members is not None and key in self.members.drop("user"):
+            users = log.users.slice(partition.first_user, len(partition.users)).cast(pl.String)
+            own = users.to_frame().join(self.members, on="user", how="left", maintain_order="left")
+            return own[key].gather(partition.user - partition.first_user)
         if key in partition.context:
             return partition.details[key]
         if key in CLOCK_GROUPS:

@@ -16,7 +16,6 @@ from relisten.log.partition import Partition
 from relisten.progress import note
 from relisten.uncertainty.beta import Prior, hdi
 from relisten.uncertainty.grouping import Grouping
-from relisten.uncertainty.listeners import cluster_users
 from relisten.uncertainty.shrinkage import Shifts, cell_strength, shifted
 from relisten.uncertainty.surface import Reliability, Surface
 
@@ -58,8 +57,8 @@ class GroupedSurface(Reliability, Printable):
     ) -> "GroupedSurface":
         """Count each group's events in the cells of the overall surface.
 
-        - `by`: a context column, "daypart", "hour", "weekday", "month" or "artist", or a list of
-          these to cross; "cluster"; or a frame of `user` and columns that group the users.
+        - `by`: a context column, "daypart", "hour", "weekday", "month", "artist" or "cluster",
+          or a list of these to cross; or a frame of `user` and columns that group the users.
         - `surface`: the overall surface; by default `Surface.fit(log)`.
         - `timezone`: where the clock is read, such as "Europe/Paris".
 
@@ -69,8 +68,6 @@ class GroupedSurface(Reliability, Printable):
         if not isinstance(overall, Surface):
             raise ParameterError("Groups are shrunk toward a surface from Surface.fit.")
         log = overall.labelled(log)
-        if isinstance(by, str) and by == "cluster":
-            by = cluster_users(log)
         grouping = Grouping.checked(log, by, timezone)
         keys = _largest_groups(log, grouping, min(MAX_GROUPS, _MAX_CELLS // overall.grid.size))
         events, listens = _count_by_fold(log, overall, grouping, keys)

@@ -99,7 +99,7 @@ class Recipe:
     settings: tuple[str, ...] = ()
     """The parameters of `weigh` that are worth tuning for it."""
     needs: tuple[str, ...] = ()
-    """Of "skip", "love" and "ban". On a log with none of these it adds nothing to other schemes."""
+    """Of "skip", "love" and "ban". It is not worth comparing on a log with none of these."""
 
     def __call__(self, pairs: Evidence) -> np.ndarray:
         return self.function(pairs)
@@ -126,7 +126,7 @@ SCHEMES = PAPER_SCHEMES | {
     "aged-confidence": Recipe(aged_confidence, ("surface", "epsilon", "half_life")),
     "context-confidence": Recipe(context_confidence, ("surface", "epsilon", "by"), ("skip",)),
     "cluster-confidence": Recipe(cluster_confidence, ("surface", "epsilon"), ("skip",)),
-    "typical-confidence": Recipe(typical_confidence, ("surface", "epsilon")),
+    "typical-confidence": Recipe(typical_confidence, ("surface", "epsilon"), ("skip",)),
     "loved": Recipe(loved, ("epsilon", "love_weight"), ("love",)),
     "signed": Recipe(signed, ("epsilon", "skip_weight", "ban_weight"), ("skip", "ban")),
     "combined": Recipe(

@@ -18,10 +18,6 @@ from relisten.weights.evidence import Context, Evidence
 from relisten.weights.schemes import SCHEMES, Scheme
 from relisten.weights.settings import Settings
 
-_NOBODY = Partition(
-    0, np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, bool), {}
-)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Weights:
@@ -111,11 +107,10 @@ def weigher(
         return Weights(rows, log.users.slice(partition.first_user, rows.shape[0]), log.items)
 
     # A trial run fills in what the scheme needs of the context, once and not in every thread.
-    if not callable(scheme):
-        weighed(_NOBODY)
-    elif len(log.partitions) > 1:
-        # A user's own function need not cope with having no pairs.
-        weighed(log.partitions[0])
+    if len(log.partitions) > 1:
+        # It needs no events, but a user's own function may not cope with none.
+        (trial,) = log.map(lambda part: part.select(np.full(len(part), callable(scheme))), only=[0])
+        weighed(trial)
     return log, weighed
 
 

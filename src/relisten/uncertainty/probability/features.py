@@ -33,8 +33,8 @@ class Hindsight:
         self.user = partition.user - partition.first_user
         self.seconds, self.played = stamps(partition) / SECOND, seconds_played(partition)
         self.listened = partition.listened.astype(np.float64)
-        if gap_threshold is not None and "stamp" in partition.details:
-            # The gap after the previous event ends at a derived start, which holds the time played.
+        if gap_threshold is not None and "played" in partition.details:
+            # The gap after the previous event may end at a start derived from the time played.
             self.listened = 1.0 - (self.played < gap_threshold)
         self.last = _previous(self.user)
         self.usual_rate = _mean_before(self.user, self.listened, base_rate, 30.0, 0.998)

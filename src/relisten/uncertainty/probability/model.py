@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from relisten.als.basis import one_blas_thread
+
 _PENALTY = 40.0
 _ROUNDS = 60
 _TREES = {
@@ -34,7 +36,8 @@ class Model:
         self._trees = xgboost.train(_TREES, rows, _ROUNDS)
 
     def departure(self, features: np.ndarray) -> np.ndarray:
-        linear = self._centred(features) @ self._weights[:-1] + self._weights[-1]
+        *weights, intercept = self._weights.astype(np.float32)
+        linear = np.einsum("ef,f->e", self._centred(features), weights) + intercept
         boosted = self._trees.inplace_predict(
             features, predict_type="margin", base_margin=np.zeros(len(features), np.float32)
         )
@@ -46,6 +49,7 @@ class Model:
         return centred
 
 
+@one_blas_thread()
 def logistic(
     features: np.ndarray, outcome: np.ndarray, offset: np.ndarray, penalty: np.ndarray
 ) -> np.ndarray:

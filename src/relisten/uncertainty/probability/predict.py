@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from relisten.als.basis import one_blas_thread
 from relisten.caching import cached
+from relisten.formats.values import fold
 from relisten.log.footprint import require_memory
-from relisten.log.ids import fold
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.progress import track
@@ -55,8 +54,7 @@ class Walk:
 
     def probabilities(self) -> np.ndarray:
         """One for each row of `log.events`."""
-        with one_blas_thread():
-            return self._calibrated(*self._predictions(self._models()))
+        return self._calibrated(*self._predictions(self._models()))
 
     def _models(self) -> dict[int, Model]:
         """A model for each stage at which enough new outcomes have come in."""

@@ -1,0 +1,32 @@
+"""The command that predicts listens."""
+
+from typing import Annotated
+
+import typer
+
+import relisten as rl
+from relisten.cli.options import Output, reads_log
+from relisten.cli.output import deliver
+
+
+@reads_log
+def listen_probability(
+    log: "rl.Log",
+    output: Output = None,
+    test_share: Annotated[
+        float, typer.Option(metavar="SHARE", help="The later part of the events, which is scored.")
+    ] = 0.3,
+) -> None:
+    """Predict each listen or skip from earlier events.
+
+    It prints the log loss, AUC and calibration on the later events. With -o it also writes every
+    event with its probability.
+
+    \b
+    Example:
+      relisten listen-probability my_spotify_data.zip -o events.csv
+    """
+    evaluation = rl.evaluate_listen_probability(log, test_share)
+    print(evaluation)
+    if output is not None:
+        deliver(log.events.with_columns(probability=evaluation.probability), output)
