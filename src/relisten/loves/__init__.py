@@ -1,0 +1,1 @@
+"""Loved against played: the analyses of Jawaheer, Szomszor and Kostkova (RecSys 2010)."""

@@ -1,0 +1,1 @@
+"""What a listener is taking to, keeping up, tiring of and has dropped."""

@@ -1,0 +1,81 @@
+"""From a track's tally to its status."""
+
+import numpy as np
+import polars as pl
+from scipy.special import betainc
+
+STATUSES = ("rising", "steady", "tiring", "dormant", "unjudged")
+
+_LEVEL = 0.025
+"""The greatest chance, for each test, of finding a change in a track that has none."""
+_LEAST_DAYS = 4
+_LEAST_CHANGE = 1.5
+_STEADY_DAYS = 2
+_STEADY_CHANGE = 2.0
+
+
+def judge(tallies: pl.DataFrame, window: int) -> pl.DataFrame:
+    """`tallies` with `status`, `evidence`, `recent`, `usual` and the skip rate of each period."""
+    column = {name: tallies[name].to_numpy() for name in tallies.columns if name != "last_listen"}
+    recent, usual = column["recent_listens"], column["usual_listens"]
+    recent_skips, usual_skips = column["recent_skips"], column["usual_skips"]
+    days = column["days"]
+
+    # A change must show against the listener's active days and against their other listens, so
+    # that neither a holiday nor a busy month is taken for a change of heart.
+    by_days = _share(column["recent_active"], column["usual_active"])
+    by_others = _share(column["recent_volume"] - recent, column["usual_volume"] - usual)
+    clump = column["listen_clump"]
+    more = _exceeds(recent, usual, np.fmax(by_days, by_others), clump)
+    fewer = _exceeds(usual, recent, 1 - np.fmin(by_days, by_others), clump)
+    by_events = _share(recent + recent_skips, usual + usual_skips)
+    skipped = _exceeds(recent_skips, usual_skips, by_events, column["skip_clump"])
+
+    # Solow's test of extinction: the chance that every day with a listen fell before the silence.
+    before_silence = _share(column["span"], column["silence"]) ** np.maximum(days - 1, 0)
+    share = _share(recent * (1 - by_days), usual * by_days)
+    level = np.abs(share - 0.5) <= _STEADY_CHANGE / (1 + _STEADY_CHANGE) - 0.5
+    regular = np.minimum(column["recent_days"], column["usual_days"]) >= _STEADY_DAYS
+    enough = days >= _LEAST_DAYS
+
+    rules = [
+        (enough & more, "rising", "played more than usual"),
+        (skipped & fewer, "tiring", "skipped more and played less"),
+        (skipped & (column["listens"] >= _LEAST_DAYS), "tiring", "skipped more than usual"),
+        (enough & (recent == 0) & (before_silence <= _LEVEL), "dormant", "no longer played"),
+        (enough & fewer & (recent > 0), "tiring", "played less than usual"),
+        (regular & level & (days >= 2 * _LEAST_DAYS), "steady", "played about as usual"),
+        (~enough, "unjudged", "heard on too few days"),
+        (enough, "unjudged", "no clear pattern"),
+    ]
+    applies, statuses, evidence = zip(*rules, strict=True)
+    rule = np.argmax(applies, axis=0)
+    figures = {
+        "recent": recent,
+        "usual": usual * window / np.where(column["usual_length"], column["usual_length"], np.nan),
+        "recent_skip_rate": _share(recent_skips, recent),
+        "usual_skip_rate": _share(usual_skips, usual),
+        "status": pl.Series(statuses).gather(rule),
+        "evidence": pl.Series(evidence).gather(rule),
+    }
+    return tallies.hstack(pl.DataFrame(figures, nan_to_null=True))
+
+
+def _share(part: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """NaN where there is neither."""
+    whole = part + rest
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _exceeds(
+    count: np.ndarray, other: np.ndarray, share: np.ndarray, clump: np.ndarray
+) -> np.ndarray:
+    """Whether `count` is clearly more than its `share` of the total, by a binomial test.
+
+    Counts are divided by `clump`, since ten plays on one day are not ten separate choices.
+    """
+    large = (count * (1 - share) > _LEAST_CHANGE * other * share) & (share > 0)
+    large[large] = (
+        betainc((count / clump)[large], (other / clump)[large] + 1, share[large]) <= _LEVEL
+    )
+    return large
