@@ -2,7 +2,7 @@
 
 python -m benchmarks.als                        # a simulated matrix of 1M entries
 python -m benchmarks.als LOG... --factors 32    # real logs
-python -m benchmarks.als --scale 18 --factors 32 --repeats 1    # 20M entries
+python -m benchmarks.als --scale 20 --factors 32 --repeats 1    # 20M entries
 python -m benchmarks.als --limits
 """
 
@@ -162,7 +162,7 @@ def main():
     options = parser.parse_args()
 
     rl.ALS().fit(np.eye(3)).top_k(1)  # Compile.
-    size = 21_000 * options.scale, int(10_000 * options.scale**0.5), 3_100_000 * options.scale
+    size = 21_000 * options.scale, int(10_000 * options.scale**0.5), 4_900_000 * options.scale
     for path in options.logs or [None]:
         log = rl.read(path) if path else rl.simulate(*size)
         matrix = confidence_of(log, options.scheme, options.alpha)

@@ -14,9 +14,19 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from relisten.als.vectors import FLOAT, FUSED, INT, LANES, Vector, address, read, shuffle, write
+from relisten.als.vectors import (
+    FLOAT,
+    FUSED,
+    INT,
+    LANES,
+    Vector,
+    address,
+    intrinsic,
+    read,
+    shuffle,
+    write,
+)
 
 GROUP = 8
 _EIGHT = ir.VectorType(FLOAT, GROUP)

@@ -12,9 +12,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+intrinsic: Any = extending.intrinsic  # Its type hints do not drop the first argument, as calls do.
 
 LANES = 16  # The floats in a cache line. Factors are padded to a multiple of this.
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
