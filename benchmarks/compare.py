@@ -19,6 +19,7 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 import relisten as rl
+from benchmarks.harness import best_time
 from relisten.compare import layout, markup
 from relisten.compare.paper import GRID, ITERATIONS
 from relisten.evaluation.metrics import MAIN
@@ -27,7 +28,7 @@ from relisten.evaluation.splits import Fold, Split
 from relisten.evaluation.trials import Runner
 
 PAGE = Path(__file__).parents[1] / "docs" / "compare.md"
-PAPER_SIZE = {"users": 67_000, "items": 10_000, "events": 10_000_000}
+PAPER_SIZE = {"users": 71_000, "items": 10_000, "events": 10_550_000}
 """The paper's filter leaves of this about what it left of the Deezer log."""
 SAMPLE = {"epsilon": 0.5, "alpha": 2.0, "penalty": 1.0}
 """Where on the grid the other loop is timed: once for each scheme, twice for each width."""
@@ -45,9 +46,7 @@ def speed() -> None:
         return run(runner, fold, trials, by_user)
 
     Runner._run = counting
-    start = perf_counter()
-    result = rl.compare(log, protocol="paper")
-    ours = perf_counter() - start
+    ours, result = best_time(lambda: rl.compare(log, protocol="paper", max_events=len(log)), 1)
     print(result.training, f"relisten: {fits.total()} fits in {ours:.0f} s", sep="\n", flush=True)
 
     validation = paper_folds(Split.of(log, by="time")).validation

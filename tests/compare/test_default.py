@@ -55,8 +55,9 @@ def test_tune_gives_the_winner_and_training_takes_it(log):
     model = rl.Recommender(method="als", **settings.to_dict()).fit(log)
     scorer = WeightedALS(settings).fit(Past(log))
     users = np.arange(20)
-    lists = model.top_k(users, 10, "new")
-    assert np.mean(lists == scorer.top(users, 10)["new"]) > 0.8
+    # The recommender solves for each user once more, which can swap close items.
+    served, measured = model.top_k(users, 10, "new"), scorer.top(users, 10)["new"]
+    assert (served[:, :, None] == measured[:, None]).any(axis=2).mean() > 0.9
 
 
 def test_the_recorded_arguments_repeat_the_run_on_any_number_of_threads(log, monkeypatch):
@@ -198,6 +199,11 @@ def test_a_log_without_repeats_is_compared_on_the_other_targets(log):
         rl.compare(rl.read(once), target="repeat")
 
 
+def test_an_empty_part_is_named(log):
+    with pytest.raises(rl.InputError, match="train 15,000, validation 0, test 0"):
+        rl.compare(log, cuts=["2100-01-01", "2101-01-01"])
+
+
 def test_one_listener_is_too_few():
     with pytest.raises(rl.InputError, match=r"needs 10 users .* which leaves 1\."):
         rl.compare(rl.simulate(users=1, items=500, events=500))
@@ -212,6 +218,7 @@ def test_one_listener_is_too_few():
         ({"schemes": ["lineal"]}, "must be one of linear"),
         ({"schemes": []}, "at least one scheme"),
         ({"own": lambda pairs: [1.0]}, "one finite weight a pair"),
+        ({"own": {"trending": "log"}}, "Two rows would be named trending"),
         ({"trials": 0}, "trials must be"),
         ({"alpha": [1, -1]}, "alpha must be above 0"),
         ({"factors": []}, "at least one value"),

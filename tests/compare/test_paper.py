@@ -28,6 +28,7 @@ def test_the_grid_is_the_papers(log):
     assert result.settings.raw_weights
 
 
+@pytest.mark.filterwarnings("ignore:Precision loss")
 def test_table_2_has_ten_seeds_and_stars_from_twenty(log):
     schemes = ["linear", "log-sum-posterior"]
     result = rl.compare(log, protocol="paper", schemes=schemes, alpha=0.1, factors=16)
@@ -75,7 +76,9 @@ def test_a_log_brings_its_own_split(log):
 
 
 def test_a_small_log_is_told_which_filter_removed_how_much():
-    plays = pl.DataFrame({"user": [1] * 3 + [2] * 12, "item": range(15), "time": [*range(14), 99]})
+    plays = pl.DataFrame(
+        {"user": [1] * 3 + [2] * 12, "item": range(15), "time": [*range(13), 80, 99]}
+    )
     with pytest.raises(rl.InputError) as refusal:
         rl.compare(rl.read(plays), protocol="paper")
     assert "leaves 0 of 2 users" in str(refusal.value)

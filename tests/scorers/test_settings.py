@@ -6,7 +6,7 @@ HEAD = '"format": "relisten settings", "version": 1'
 
 
 def test_a_file_gives_the_same_settings_back(tmp_path):
-    settings = rl.Settings(scheme="decay", half_life=12.5, preset=None, factors=16)
+    settings = rl.Settings(scheme="decay", half_life=12.5, preset=None, prior=(2, 3))
     settings.save(tmp_path / "s.json")
     assert rl.Settings.load(tmp_path / "s.json") == settings
 

@@ -103,22 +103,14 @@ class DefaultProtocol:
         enough = {kind: fold.targets[kind] for kind in users if users[kind] >= LEAST_USERS}
         if target in enough and fold.past.listens.any():
             return Fold(fold.past, enough)
-        sizes = self.split.sizes()
         if not fold.past.listens.any():
-            raise InputError(
-                f"There is no listen to learn from before {PARTS[part]} begins. The split gives "
-                + ", ".join(f"{name} {events:,} events" for name, *_, events in sizes.rows())
-                + ". Cut it elsewhere."
-            )
-        everyone, active, left = (
-            len(self.split.log.users),
-            sizes["users"][part],
-            users.get(target, 0),
-        )
+            raise InputError(f"There is no listen to learn from before {PARTS[part]} begins.")
+        everyone, left = len(self.split.log.users), users.get(target, 0)
+        active = self.split.sizes()["users"][part]
         other = f"choose the target {next(reversed(enough))}" if enough else "use a longer log"
         raise InputError(
             f"The log is too small for the default protocol, which needs {LEAST_USERS} users with "
-            f"a target in {PARTS[part]}. Of its {everyone:,} users, {everyone - active:,} have no "
+            f"a target in {PARTS[part]}. Of {everyone:,} in the log, {everyone - active:,} have no "
             f"event in that part and {active - left:,} more listen to no "
             f"{TARGET_WORDS[target].removeprefix('all ')} there, which leaves {left:,}. "
             f"Add users, or {other}."

@@ -52,8 +52,9 @@ def weightings(
     """
     schemes: dict[str, str | Scheme] = dict(zip(usual, usual, strict=True))
     schemes = schemes if plan.schemes is None else plan.schemes
-    for name in plan.own.keys() & schemes.keys():
-        raise ParameterError(f"{name} is in the comparison already, so leave it out of own.")
+    names = [*schemes, *plan.own, *(entry.name for entry in (*baselines(past), RANKER))]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ParameterError(f"Two rows would be named {repeated[0]}. Rename your scheme.")
     entries, digests = [], []
     for name, scheme in (schemes | plan.own).items():
         settings = replace(fixed, scheme=scheme)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from relisten import checks
 from relisten.compare import default, paper
 from relisten.compare.entries import settings_of
@@ -19,7 +21,7 @@ from relisten.compare.plan import (
 )
 from relisten.compare.result import Comparison
 from relisten.compare.verdict import verdict
-from relisten.errors import ParameterError
+from relisten.errors import InputError, ParameterError
 from relisten.evaluation.splits import Split
 from relisten.log.clock import Time
 from relisten.log.footprint import spare_memory
@@ -102,6 +104,7 @@ def tune(log: Log, **options: Any) -> Settings:
 @dataclass(frozen=True)
 class _Experiment:
     split: Split
+    parts: pl.DataFrame
     plan: Plan
     arguments: dict[str, Any]
     """As JSON can hold them, with nothing left to a default that could change."""
@@ -137,6 +140,14 @@ class _Experiment:
         sample = sample_users(log, events=max_events, seed=simple["seed"])
         sample = preset_named(given["preset"]).labelled(sample)
         split = Split.of(sample, given["cuts"], by="time" if is_paper else "events")
+        parts = split.sizes()
+        if 0 in parts["events"]:
+            counts = ", ".join(f"{part} {events:,}" for part, *_, events in parts.rows())
+            how = "The split column" if split.cuts is None else "The split by time"
+            raise InputError(
+                f"{how} leaves a part without events ({counts}), and all three are needed. "
+                "Give cuts: the two times at which validation and test begin."
+            )
         arguments = {
             "protocol": protocol,
             **simple,
@@ -154,7 +165,7 @@ class _Experiment:
         }
         identity = digest(arguments, source, versions()) if given["resume"] else None
         plan = Plan(schemes=schemes, own=own, values=values, identity=identity, **simple)
-        return cls(split, plan, arguments, source)
+        return cls(split, parts, plan, arguments, source)
 
     def run(self) -> Comparison:
         if self.arguments["protocol"] == "paper":
@@ -169,7 +180,7 @@ class _Experiment:
             table=found.table,
             gains=found.gains,
             trials=found.trials,
-            parts=self.split.sizes(),
+            parts=self.parts,
             filters=found.filters,
             training=found.training,
             arguments=self.arguments,

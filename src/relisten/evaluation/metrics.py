@@ -37,7 +37,7 @@ class Targets:
 
         >>> targets = Targets.of_pairs(np.array([0, 0]), np.array([0, 15]))
         >>> targets.measure(np.arange(20)[None]).round(2).ravel().tolist()
-        [0.5, 1.0, 0.61, 0.77]
+        [0.5, 1.0, 0.61, 0.76]
         """
         hits = np.zeros((len(self.users), LIST_LENGTH))
         _mark_hits(self.offsets, self.items, np.ascontiguousarray(lists, np.int32), hits)

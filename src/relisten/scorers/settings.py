@@ -100,8 +100,9 @@ class Settings(SchemeSettings):
                 "In Python, use Recommender(**result.settings.to_dict())."
             )
         try:
-            return cls(**content["settings"])
-        except (KeyError, TypeError) as error:
+            given = content["settings"].items()
+            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in given})
+        except (KeyError, TypeError, AttributeError) as error:
             names = ", ".join(field.name for field in fields(cls))
             raise InputError(f'{path} must hold "settings", with keys among {names}.') from error
         except ParameterError as error:
