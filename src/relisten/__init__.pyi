@@ -17,6 +17,10 @@ from .loves.analysis import loves as loves
 from .loves.result import Loves as Loves
 from .recommend.recommender import Recommender as Recommender
 from .recommend.recommender import load as load
+from .report import Figure as Figure
+from .report import Report as Report
+from .report import figures as figures
+from .report import report as report
 from .scorers import Settings as Settings
 from .services import ServiceError as ServiceError
 from .services import fetch_lastfm as fetch_lastfm

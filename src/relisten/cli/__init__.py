@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from relisten.cli import compare, fetch, groups, logs, loves, models, probability, uncertainty
+from relisten.cli import (
+    compare,
+    demo,
+    fetch,
+    groups,
+    logs,
+    loves,
+    models,
+    probability,
+    report,
+    uncertainty,
+)
 from relisten.errors import RelistenError
 
 app = typer.Typer(
@@ -18,6 +29,7 @@ app = typer.Typer(
 )
 
 COMMANDS = (
+    demo.demo,
     logs.inspect,
     logs.convert,
     uncertainty.curve,
@@ -33,6 +45,7 @@ COMMANDS = (
     models.update,
     loves.loves,
     loves.tracks,
+    report.report,
     logs.simulate,
 )
 for command in COMMANDS:
