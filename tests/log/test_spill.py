@@ -16,7 +16,6 @@ from relisten.log import spill
 from relisten.log.budget import Budget
 from relisten.log.build import Intake, build_log
 from relisten.log.footprint import estimate_pairs, require_memory
-from relisten.log.partition import LazyPartitions
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -50,7 +49,7 @@ def messy_batches(seed):
 def test_a_spilled_log_equals_one_in_memory(spilling, tmp_path, seed):
     expected = build_log(messy_batches(seed))
     log = spill.build_within(messy_batches(seed), Intake(), Budget(10**9), tmp_path)
-    assert isinstance(log.partitions, LazyPartitions)
+    assert not log.in_memory
     rl.write(log, tmp_path / "store")
     for found in (log, rl.read(tmp_path / "store")):
         assert_frame_equal(found.events, expected.events)

@@ -25,8 +25,8 @@ class Codebook:
     def __len__(self) -> int:
         return len(self._tables[-1].counts())
 
-    def encode(self, frame: pl.DataFrame) -> np.ndarray:
-        """The Int32 number of each row."""
+    def encode(self, frame: pl.DataFrame, counts: np.ndarray | None = None) -> np.ndarray:
+        """The Int32 number of each row. With `counts`, each stands for that many rows."""
         frame = frame.with_columns(
             pl.col(name).cast(pl.String).cast(dtype) for name, dtype in self._text.items()
         )
@@ -34,6 +34,8 @@ class Codebook:
         for table, column in zip(self._tables[1:], frame.get_columns()[1:], strict=True):
             codes, first_rows = table.encode(codes.astype(np.int64) << 32 | _keys(column))
         self._distinct.append(frame[first_rows])
+        if counts is not None:
+            np.add.at(self._tables[-1].counts(), codes, counts - 1)
         return codes
 
     def rows(self) -> pl.DataFrame:

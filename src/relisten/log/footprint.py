@@ -4,7 +4,7 @@ import numpy as np
 
 from relisten.log.build import PARTITION_EVENTS
 from relisten.log.log import Log
-from relisten.log.partition import WORK_BYTES, LazyPartitions
+from relisten.log.partition import WORK_BYTES
 
 HISTORY_BYTES = 22
 """For each event that is in memory, once its play count and recency have been traced."""
@@ -37,7 +37,7 @@ def log_bytes(log: Log) -> int:
     """What `log` holds, and what working through its partitions adds."""
     tables = log.users.to_frame(), log.catalogue, log.coded_feedback
     size = sum(table.estimated_size() + 24 * table.height for table in tables)
-    if not isinstance(log.partitions, LazyPartitions):
+    if log.in_memory:
         size += sum(part.size + HISTORY_BYTES * len(part) for part in log.partitions)
     heaviest = np.sort(log.totals.user_events)[-log.threads :].sum()
     return int(size + WORK_BYTES * min(len(log), heaviest + log.threads * PARTITION_EVENTS))

@@ -42,7 +42,9 @@ class IdCoder:
         """The spellings met so far."""
         return sum(len(book) for _, book in self._books.values())
 
-    def encode(self, frame: pl.DataFrame, untyped: bool) -> tuple[int, np.ndarray]:
+    def encode(
+        self, frame: pl.DataFrame, untyped: bool, counts: np.ndarray | None = None
+    ) -> tuple[int, np.ndarray]:
         """Which codebook numbered the rows of `frame`, and their numbers."""
         wanted = ("item", *NAME_COLUMNS) if self._role == "item" else ("user",)
         if columns := [name for name in wanted if name in frame.columns]:
@@ -55,7 +57,7 @@ class IdCoder:
         if shape not in self._books:
             self._books[shape] = len(self._books), Codebook(keys.schema)
         index, book = self._books[shape]
-        return index, book.encode(keys)
+        return index, book.encode(keys, counts)
 
     def settle(self) -> Ids:
         role = self._role
@@ -67,6 +69,7 @@ class IdCoder:
             # Polars would join a signed and an unsigned type as floats, which lose digits.
             books = [book.with_columns(pl.col(f"^{role}$").cast(pl.String)) for book in books]
         rows = pl.concat(books, how="diagonal")
+        rows = rows.with_columns(pl.col(pl.String).str.normalize("NFC"))
         if role in rows.columns and not self._typed_text:
             rows = rows.with_columns(_integers_if_spelled_so(rows[role]))
         names = [name for name in NAME_COLUMNS if name in rows.columns]
@@ -94,8 +97,9 @@ def _with_lone_listener(books: list[pl.DataFrame]) -> list[pl.DataFrame]:
 def _integers_if_spelled_so(ids: pl.Series) -> pl.Series:
     if ids.dtype.is_integer():
         return ids
-    integers = ids.cast(pl.Int64, strict=False)
-    return integers if integers.cast(pl.String).equals(ids) else ids
+    digits = ids.str.strip_suffix(".0")  # As pandas writes a column that had a gap in it.
+    integers = digits.cast(pl.Int64, strict=False)
+    return integers if integers.cast(pl.String).equals(digits) else ids
 
 
 def _commonest(rows: pl.DataFrame, key: str, names: list[str]) -> pl.DataFrame:

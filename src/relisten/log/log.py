@@ -12,7 +12,7 @@ from relisten import checks
 from relisten.caching import cached
 from relisten.log.budget import MB, Budget
 from relisten.log.clock import Clock
-from relisten.log.partition import LazyPartitions, Partition
+from relisten.log.partition import LazyPartitions, Partition, RemotePartitions
 from relisten.log.skips import LISTEN_SECONDS, label_by_gaps
 from relisten.log.totals import Counts, Totals
 from relisten.progress import track
@@ -91,6 +91,11 @@ class Log:
             self.clock.times(rows["time"]),
         )
 
+    @property
+    def in_memory(self) -> bool:
+        """Whether the events are here, and not on disk or on Spark."""
+        return not isinstance(self.partitions, LazyPartitions | RemotePartitions)
+
     @cached
     def totals(self) -> Totals:
         return Totals.of(self.map(Counts.of, "Counting"), len(self.items))
@@ -126,6 +131,8 @@ class Log:
         only: Sequence[int] | None = None,
     ) -> Iterator[T]:
         """Run `function` on every partition (or `only` some) and yield the results in order."""
+        if isinstance(self.partitions, RemotePartitions):
+            return self.partitions.map(function, only)
         indices = range(len(self.partitions)) if only is None else only
         results = map_threads(lambda index: function(self.partitions[index]), indices, self.threads)
         return iter(track(results, label, len(indices))) if len(indices) > 1 else results
@@ -137,10 +144,14 @@ class Log:
         merge: Callable[[T, T], T] = operator.add,
     ) -> T:
         """The summaries of all partitions, merged into one."""
+        if isinstance(self.partitions, RemotePartitions):
+            return self.partitions.total(summarise, merge)
         return reduce(merge, self.map(summarise, label))
 
     def derive(self, change: Callable[[Partition], Partition]) -> "Log":
         """A log of changed partitions with the same codes. One on disk stays on disk."""
+        if isinstance(self.partitions, RemotePartitions):
+            return replace(self, partitions=self.partitions.derive(change))
         if isinstance(partitions := self.partitions, LazyPartitions):
             lazily = replace(partitions, load=lambda index: change(partitions[index]))
             return replace(self, partitions=lazily)

@@ -1,14 +1,17 @@
 """The unit of all work: the whole histories of a run of users."""
 
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from relisten.caching import cached
 from relisten.log.history import History, trace
+
+T = TypeVar("T")
 
 WORK_BYTES = 120
 """The memory for each event of a partition that is being worked on."""
@@ -104,3 +107,18 @@ class LazyPartitions(Sequence[Partition]):
 
     def __getitem__(self, index: Any) -> Any:
         return self.load(range(self.length)[index])
+
+
+class RemotePartitions(Sequence[Partition]):
+    """Partitions in other processes, to which functions are sent. The methods are those of Log."""
+
+    @abstractmethod
+    def map(
+        self, function: Callable[[Partition], T], only: Sequence[int] | None
+    ) -> Iterator[T]: ...
+
+    @abstractmethod
+    def total(self, summarise: Callable[[Partition], T], merge: Callable[[T, T], T]) -> T: ...
+
+    @abstractmethod
+    def derive(self, change: Callable[[Partition], Partition]) -> "RemotePartitions": ...

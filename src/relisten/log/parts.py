@@ -94,7 +94,7 @@ def pack(partition: Partition, users: pl.Series, clock: Clock) -> tuple[Part, by
 
 def parquet_bytes(rows: pl.DataFrame) -> bytes:
     stream = io.BytesIO()
-    rows.write_parquet(stream, compression_level=1, statistics=False, row_group_size=1 << 20)
+    rows.write_parquet(stream, compression="lz4", statistics=False, row_group_size=1 << 20)
     return stream.getvalue()
 
 

@@ -45,8 +45,7 @@ def read(
     [None, None, 500.0]
     """
     checks.one_of("skips", skips, ["auto", "gaps"])
-    for option in columns:
-        checks.one_of("An option of read", option, [field.name for field in fields(Columns)])
+    named = columns_of(columns)
     listed = [
         source
         for given in sources
@@ -62,11 +61,17 @@ def read(
         atomic.sweep_beside(atomic.temporary_root(spill))
         log = open_store(stores[0], budget)
     else:
-        batches = _batches(stores, others, Columns(**columns), budget)
+        batches = _batches(stores, others, named, budget)
         log = build_within(track(batches, "Reading"), intake, budget, spill)
     if memory is not None:
         require_memory(log, "Working on this log")
     return log.with_gap_skips(threshold) if skips == "gaps" else log
+
+
+def columns_of(options: dict[str, Any]) -> Columns:
+    for option in options:
+        checks.one_of("An option of read", option, [field.name for field in fields(Columns)])
+    return Columns(**options)
 
 
 def _batches(

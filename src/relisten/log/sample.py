@@ -10,7 +10,7 @@ import polars as pl
 from relisten import checks
 from relisten.log.build import PARTITION_EVENTS
 from relisten.log.log import Log
-from relisten.log.partition import LazyPartitions, Partition
+from relisten.log.partition import Partition
 from relisten.progress import note
 
 
@@ -28,8 +28,7 @@ def sample_users(
     """
     chosen = _choose(log.totals.user_events, events, users, seed)
     if chosen.all():
-        on_disk = isinstance(log.partitions, LazyPartitions)
-        return replace(log, partitions=list(log.map(lambda part: part))) if on_disk else log
+        return log if log.in_memory else replace(log, partitions=list(log.map(lambda part: part)))
     code = np.concatenate([[0], np.cumsum(chosen)]).astype(np.int32)
     pieces = log.map(partial(_of_chosen, chosen=chosen, code=code), "Sampling users")
     events_before = np.concatenate([[0], np.cumsum(log.totals.user_events[chosen])])

@@ -39,12 +39,12 @@ class Reliability(ABC):
     def scores_by_partition(self, log: Log) -> Iterable[pl.DataFrame]:
         """`score` in pieces, for a log too large for one frame."""
         log = self.labelled(log)
+        return log.map(lambda partition: self.scored(partition, log), "Scoring events")
 
-        def scored(partition: Partition) -> pl.DataFrame:
-            mean, hdi_width = self.read(partition, log)
-            return log.frame(partition).with_columns(mean=mean, hdi_width=hdi_width)
-
-        return log.map(scored, "Scoring events")
+    def scored(self, partition: Partition, log: Log) -> pl.DataFrame:
+        """The rows of `score` that are in a partition of the `labelled` log."""
+        mean, hdi_width = self.read(partition, log)
+        return log.frame(partition).with_columns(mean=mean, hdi_width=hdi_width)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
