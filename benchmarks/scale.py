@@ -82,7 +82,7 @@ def run(events, steps, memory, folder):
         disk = sum(path.stat().st_size for path in folder.rglob("*"))
         print(
             f"{events:>14,} {step:<9}{seconds:8.1f} s{1e9 * seconds / events:7.0f} ns/event"
-            f"{events / seconds / 1e6:7.1f} M/s{peak / 1e9:6.2f} GB peak{disk / 1e9:6.2f} GB of files",
+            f"{events / seconds / 1e6:7.1f} M/s{peak / 1e9:6.2f} GB peak{disk / 1e9:6.2f} GB disk",
             flush=True,
         )
 

@@ -126,7 +126,7 @@ def test_a_log_notices_that_its_store_was_replaced(store):
 
 
 def test_a_store_inside_a_folder_is_not_read_as_tables(store):
-    with pytest.raises(rl.InputError, match="store"):
+    with pytest.raises(rl.InputError, match="is a store"):
         rl.read(store.parent)
 
 

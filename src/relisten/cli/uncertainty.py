@@ -112,7 +112,11 @@ def weights(
       relisten weights plays.csv --by daypart --timezone Europe/Paris -o weights.csv
       relisten weights plays.csv loves.csv --scheme combined --half-life 30 -o weights.csv
     """
+    from relisten.log.footprint import require_memory
     from relisten.weights.weigh import weigh_by_partition
+
+    if output is None:
+        require_memory(log, "Printing the weights, rather than writing them with -o,", per_pair=500)
 
     surface = rl.Surface.fit(
         log,

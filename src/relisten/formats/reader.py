@@ -87,6 +87,11 @@ class _Reader:
                 raise InputError(f"{path} holds no files.")
 
     def _read(self, file: File, threads: int | None = None) -> Iterator[Batch]:
+        if file.stem == "relisten-store":
+            raise InputError(
+                f"{PurePath(file.origin).parent} is a store, which is read only if its own folder "
+                "is named. Name it beside the other files, unpacked if it is in an archive."
+            )
         try:
             yield from recognise.read_file(file, self.columns, threads)
         except (NotALogError, UnreadableError) as error:

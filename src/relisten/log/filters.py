@@ -9,6 +9,7 @@ import polars as pl
 
 from relisten import checks
 from relisten.log.clock import Time
+from relisten.log.footprint import require_memory
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 
@@ -81,6 +82,7 @@ def _keep_pairs(log: Log, reason: str, pairs: Callable[[Partition], np.ndarray])
 
 def _core(log: Log, min_user_items: int, min_item_users: int) -> Log:
     """The largest part of `log` in which every user and every item has enough of the other."""
+    require_memory(log, "Filtering by min_user_items and min_item_users", per_pair=24)
     pairs = log.map(lambda part: (part.pair_user, part.history.pair_item))
     user, item = map(np.concatenate, zip(*pairs, strict=True))
     few_at_first = np.bincount(user, minlength=len(log.users)) < min_user_items

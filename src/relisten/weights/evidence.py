@@ -61,12 +61,13 @@ class Context:
     def item_mean_listens(self) -> np.ndarray:
         """Each item's listens per listener; 1 for an item that has none."""
 
-        def count(partition: Partition) -> np.ndarray:
-            heard = partition.history.pair_item[partition.history.pair_listens > 0]
-            return np.bincount(heard, minlength=len(self.log.items))
+        def heard(partition: Partition) -> np.ndarray:
+            return partition.history.pair_item[partition.history.pair_listens > 0]
 
-        listeners = np.maximum(sum(self.log.map(count)), 1)
-        return np.maximum(self.log.totals.item_listens, 1) / listeners
+        listeners = np.zeros(len(self.log.items), np.int64)
+        for items in self.log.map(heard):
+            np.add.at(listeners, items, 1)
+        return np.maximum(self.log.totals.item_listens, 1) / np.maximum(listeners, 1)
 
     @cached
     def end(self) -> int:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 
 from relisten import checks
 from relisten.errors import ParameterError
+from relisten.log.footprint import require_memory
 from relisten.log.log import Log
 from relisten.log.matrix import stack
 from relisten.log.partition import Partition
@@ -75,6 +76,8 @@ def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) ->
     >>> rl.weigh(log, "sum-confidence", epsilon=0.1).to_frame().columns
     ['user', 'item', 'weight']
     """
+    if not log.in_memory:
+        require_memory(log, "Holding all weights at once", per_pair=24)
     pieces = weigh_by_partition(log, scheme, **settings)
     return Weights(stack(piece.matrix for piece in pieces), log.users, log.items)
 
@@ -107,7 +110,7 @@ def weigher(
         return Weights(rows, log.users.slice(partition.first_user, rows.shape[0]), log.items)
 
     # A trial run fills in what the scheme needs of the context, once and not in every thread.
-    if len(log.partitions) > 1:
+    if len(log.partitions) > 1 or not callable(scheme):
         # It needs no events, but a user's own function may not cope with none.
         (trial,) = log.map(lambda part: part.select(np.full(len(part), callable(scheme))), only=[0])
         weighed(trial)
