@@ -8,12 +8,13 @@ from numba.extending import register_jitable
 from relisten import checks
 from relisten.als.dense import TILE, tile
 from relisten.als.matrix import as_csr, as_factors, frozen, pattern
-from relisten.als.vectors import LANES, above, element, load, lowest_bit, store
+from relisten.als.vectors import LANES, at_least, element, load, lowest_bit, store
 from relisten.errors import ParameterError
 from relisten.jit import kernel
 from relisten.threads import map_threads
 
 PIECE_ROWS = 256
+SORT_FROM_ROWS = 256  # Visiting long vectors first prunes more. This many queries repay the sort.
 STRETCH = 256  # Items screened at a time.
 
 
@@ -46,27 +47,38 @@ def top_k(
     shape = len(queries), min(checks.integer("k", k), len(items))
     threads = None if threads is None else checks.integer("threads", threads)
     offsets, columns = _excluded(exclude, (len(queries), len(items)))
-    if allowed is not None:  # The test on norms then drops these items too.
-        item_norms[~_mask(allowed, len(items))] = -np.inf
+    candidates = _candidates(allowed, len(items))
     indices = np.full(shape, -1, np.int32)
     scores = np.full(shape, -np.inf, np.float32)
 
-    def rank_piece(start: int) -> None:
-        rows = slice(start, start + PIECE_ROWS)
-        _rank(
-            queries[rows],
-            query_norms[rows],
-            items,
-            item_norms,
-            offsets[start:],
-            columns,
-            np.zeros(len(items), np.uint16),
-            np.zeros(STRETCH + TILE, np.int64),
-            indices[rows],
-            scores[rows],
-        )
+    def rank(rows: np.ndarray, visited: np.ndarray) -> None:
+        norms = item_norms[visited]
 
-    list(map_threads(rank_piece, range(0, len(queries), PIECE_ROWS), threads))
+        def rank_piece(start: int) -> None:
+            _rank(
+                rows[start : start + PIECE_ROWS],
+                queries,
+                query_norms,
+                visited,
+                items,
+                norms,
+                offsets,
+                columns,
+                np.zeros(len(items), np.uint16),
+                np.zeros(STRETCH + TILE, np.int32),
+                indices,
+                scores,
+            )
+
+        list(map_threads(rank_piece, range(0, len(rows), PIECE_ROWS), threads))
+
+    # Every item ties for a query of zeros, so only the first few can be in its list.
+    zeros = ~queries.any(axis=1)
+    if zeros.any():
+        rank(np.flatnonzero(zeros), candidates[: shape[1] + np.diff(offsets).max()])
+    if len(queries) >= SORT_FROM_ROWS:
+        candidates = candidates[np.argsort(-item_norms[candidates])]
+    rank(np.flatnonzero(~zeros), candidates)
     return indices, scores
 
 
@@ -79,19 +91,23 @@ def _excluded(exclude: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndar
     return pattern(matrix)
 
 
-def _mask(allowed: Any, items: int) -> np.ndarray:
+def _candidates(allowed: Any, items: int) -> np.ndarray:
+    if allowed is None:
+        return np.arange(items)
     mask = np.asarray(allowed)
     if mask.dtype != bool or mask.shape != (items,):
         raise ParameterError(f"allowed must be a boolean mask over the {items:,} items.")
-    return mask
+    return np.flatnonzero(mask)
 
 
 @kernel
 def _rank(
+    rows: np.ndarray,
     queries: np.ndarray,
     query_norms: np.ndarray,
+    candidates: np.ndarray,
     items: np.ndarray,
-    item_norms: np.ndarray,
+    candidate_norms: np.ndarray,
     offsets: np.ndarray,
     columns: np.ndarray,
     hidden: np.ndarray,
@@ -99,33 +115,34 @@ def _rank(
     indices: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Score LANES queries at a time, one in each lane, and keep a heap of the best for each.
+    """Score LANES of `rows` at a time, one in each lane, and keep a heap of the best for each.
 
     `hidden` and `shortlist` are zeroed scratch space. Bit n of `hidden[item]` is set while lane n
     excludes the item.
     """
     factors, k = items.shape[1], indices.shape[1]
     transposed = np.empty((factors, LANES), np.float32)
-    bars = np.empty((1, LANES), np.float32)  # The score that each lane's next item must beat.
+    bars = np.empty((1, LANES), np.float32)  # The score that each lane's next item must reach.
     found = np.empty((TILE, LANES), np.float32)
-    for first in range(0, len(queries), LANES):
-        stop = min(first + LANES, len(queries))
+    for first in range(0, len(rows), LANES):
+        lanes = min(LANES, len(rows) - first)
         for lane in range(LANES):
-            bars[0, lane] = -np.inf if first + lane < stop else np.inf
+            row = rows[first + lane % lanes]
+            bars[0, lane] = -np.inf if lane < lanes else np.inf
             for factor in range(factors):
-                transposed[factor, lane] = queries[min(first + lane, stop - 1), factor]
-        for row in range(first, stop):
-            for entry in range(offsets[row], offsets[row + 1]):
-                hidden[columns[entry]] |= 1 << (row - first)
+                transposed[factor, lane] = queries[row, factor]
+        for lane in range(lanes):
+            for entry in range(offsets[rows[first + lane]], offsets[rows[first + lane] + 1]):
+                hidden[columns[entry]] |= 1 << lane
 
-        for start in range(0, len(items), STRETCH):
+        for start in range(0, len(candidates), STRETCH):
             # A score is at most the product of two norms, which rules out most of the long tail.
             least_norm, count = np.float32(np.inf), 0
-            for row in range(first, stop):
-                least_norm = min(least_norm, bars[0, row - first] / query_norms[row])
-            for candidate in range(start, min(start + STRETCH, len(items))):
-                shortlist[count] = candidate
-                count += element(item_norms, candidate) > least_norm
+            for lane in range(lanes):
+                least_norm = min(least_norm, bars[0, lane] / query_norms[rows[first + lane]])
+            for at in range(start, min(start + STRETCH, len(candidates))):
+                shortlist[count] = element(candidates, at)
+                count += element(candidate_norms, at) >= least_norm
 
             for at in range(0, count, TILE):
                 hits = _score_tile(items, shortlist, at, transposed, bars, found)
@@ -133,16 +150,19 @@ def _rank(
                     hit = lowest_bit(hits)
                     hits &= hits - 1
                     position, lane = at + hit // LANES, hit % LANES
-                    item, score = element(shortlist, position), element(found, hit)
-                    if position < count and score > bars[0, lane] and not hidden[item] >> lane & 1:
-                        _replace_worst(indices, scores, first + lane, k, item, score)
-                        bars[0, lane] = scores[first + lane, 0]
+                    row, item, score = rows[first + lane], shortlist[position], element(found, hit)
+                    if position >= count or hidden[item] >> lane & 1:
+                        continue
+                    if _worse(scores[row, 0], indices[row, 0], score, item):
+                        _replace_worst(indices, scores, row, k, item, score)
+                        bars[0, lane] = scores[row, 0]
 
-        for entry in range(offsets[first], offsets[stop]):
-            hidden[columns[entry]] = 0
-        for row in range(first, stop):
+        for lane in range(lanes):
+            row = rows[first + lane]
+            for entry in range(offsets[row], offsets[row + 1]):
+                hidden[columns[entry]] = 0
             for size in range(k - 1, 0, -1):  # Heapsort.
-                item, score = np.int64(indices[row, size]), scores[row, size]
+                item, score = indices[row, size], scores[row, size]
                 indices[row, size], scores[row, size] = indices[row, 0], scores[row, 0]
                 _replace_worst(indices, scores, row, size, item, score)
 
@@ -156,7 +176,7 @@ def _score_tile(
     bars: np.ndarray,
     found: np.ndarray,
 ) -> int:
-    """Score TILE items into `found`. Returns one bit for each score, set if it beats its bar."""
+    """Score TILE items into `found`. Returns one bit for each score, set if it reaches its bar."""
     factors = items.shape[1]
     starts = (
         element(shortlist, at) * factors,
@@ -170,7 +190,8 @@ def _score_tile(
     store(found, 2 * LANES, c)
     store(found, 3 * LANES, d)
     bar = load(bars, 0, LANES)
-    return above(a, bar) | above(b, bar) << 16 | above(c, bar) << 32 | above(d, bar) << 48
+    low = at_least(a, bar) | at_least(b, bar) << LANES
+    return low | at_least(c, bar) << 2 * LANES | at_least(d, bar) << 3 * LANES
 
 
 @register_jitable(forceinline=True)
@@ -181,14 +202,20 @@ def _replace_worst(
     base, node = row * scores.shape[1], 0
     while 2 * node + 1 < size:
         left, right = base + 2 * node + 1, base + min(2 * node + 2, size - 1)
-        worse = (element(scores, right) < element(scores, left)) | (
-            (element(scores, right) == element(scores, left))
-            & (element(indices, right) > element(indices, left))
+        child = left + _worse(
+            element(scores, right),
+            element(indices, right),
+            element(scores, left),
+            element(indices, left),
         )
-        child = left + worse
-        child_item, child_score = element(indices, child), element(scores, child)
-        if child_score > score or (child_score == score and child_item < item):
+        child_score, child_item = element(scores, child), element(indices, child)
+        if not _worse(child_score, child_item, score, item):
             break
         indices[row, node], scores[row, node] = child_item, child_score
         node = child - base
     indices[row, node], scores[row, node] = item, score
+
+
+@register_jitable(forceinline=True)
+def _worse(score: Any, item: Any, other_score: Any, other_item: Any) -> bool:
+    return (score < other_score) | ((score == other_score) & (item > other_item))

@@ -121,11 +121,11 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def above(_: Any, left: Any, right: Any) -> Any:
-    """An integer whose bit n says whether `left[n] > right[n]`."""
+def at_least(_: Any, left: Any, right: Any) -> Any:
+    """An integer whose bit n says whether `left[n] >= right[n]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(left.length))
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *args), ir.IntType(left.length))
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(left, right), build
