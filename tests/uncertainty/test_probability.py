@@ -171,3 +171,11 @@ def test_the_command_prints_scores_and_writes_events(cli, tmp_path):
     printed = cli("listen-probability", source, "--test-share=0.5", "-o", tmp_path / "p.parquet")
     assert "last 150 events" in printed.out
     assert pl.read_parquet(tmp_path / "p.parquet").equals(rl.listen_probability(rl.read(source)))
+
+
+def test_the_command_draws_the_calibration(cli, tmp_path):
+    pytest.importorskip("matplotlib")
+    raw_plays(300).write_parquet(source := tmp_path / "plays.parquet")
+    cli("listen-probability", source, "--plot", picture := tmp_path / "calibration.svg")
+    assert "<svg" in picture.read_text()
+    assert ".png" in cli("listen-probability", source, "--plot=calibration.doc", status=1).err

@@ -86,6 +86,8 @@ class GroupedSurface(Reliability, Printable):
         """
         events, listens = self.counts.sum(axis=2)
         shift, margin = self.shifts.value, self.shifts.margin
+        if listens.sum() in (0, events.sum()):
+            shift = np.full(len(shift), np.nan)
         counted = np.where(events > 0, events, np.nan)
         columns = {
             "events": events,
@@ -111,6 +113,8 @@ class GroupedSurface(Reliability, Printable):
 
     def blocks(self) -> list[str | pl.DataFrame]:
         groups = self.groups
+        if not (groups["listens"] < groups["events"]).any():
+            return ["These events have no skips, so the groups cannot differ in them.", groups]
         differ = groups["differs"].sum()
         return [
             f"At equal play count and recency, the listen rate differs from the overall one in "

@@ -122,7 +122,7 @@ def _supported_clusters(halves: np.ndarray, random: np.random.Generator) -> int:
     clusters, fit = 1, predicted(1)
     while clusters < most:
         gain = predicted(clusters + 1) - fit
-        if gain.sum() <= 2.5 * np.sqrt(len(gain) * gain.var()) + 5:
+        if gain.sum() <= np.sqrt(len(gain) * gain.var()) + 5:
             break
         clusters, fit = clusters + 1, fit + gain
     return clusters

@@ -19,10 +19,10 @@ from relisten.uncertainty.probability.timeline import Timeline
 
 _BYTES_PER_EVENT = 160
 _FEWEST_OF_EACH_OUTCOME = 20
-_MOST_TRAINING_EVENTS = 120_000
+_MOST_TRAINING_EVENTS = 80_000
 _MOST_CALIBRATION_EVENTS = 30_000
 _SMALL_LOG = 20_000
-_REFIT_GROWTH_SMALL, _REFIT_GROWTH_LARGE = 1.15, 1.6
+_REFIT_GROWTH_SMALL, _REFIT_GROWTH_LARGE = 1.15, 2.0
 _FIRST_TRUST = np.array([0, 0.8, 0.8])
 """Where calibration starts: its intercept, and its trust in the user's rate and in the model."""
 _TRUST_PENALTY = np.full(3, 8.0)

@@ -18,7 +18,7 @@ _GROWTH = 1.05
 """Stages begin at fixed counts of events, so later events cannot move them."""
 _LONGEST_PLAY = 86_400
 _LEAD = 3600 * SECOND
-"""A user's first event has no previous one, so it is predicted this long before its stamp."""
+"""A user's first event has no previous one, so it is predicted this long before an end stamp."""
 
 
 def stamps(partition: Partition) -> np.ndarray:
@@ -97,7 +97,7 @@ def _moments(partition: Partition, gaps: bool) -> tuple[np.ndarray, np.ndarray, 
     stamp, last = stamps(partition), partition.last_events
     first = partition.offsets[:-1][np.diff(partition.offsets) > 0]
     asked = np.roll(stamp, 1)
-    asked[first] = stamp[first] - _LEAD
+    asked[first] = stamp[first] - _LEAD * ("stamp" in partition.details)
     if gaps:
         known = np.roll(stamp, -1)
         known[last] = np.iinfo(np.int64).max
