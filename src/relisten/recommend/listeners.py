@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from relisten.caching import cached
 from relisten.recommend.feedback import keys_of_users
 from relisten.recommend.pairs import Pairs
-from relisten.recommend.ragged import keys_of, owners
+from relisten.recommend.ragged import keys_of, offsets_of, owners
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +52,10 @@ class Listeners:
         """Add up one value a pair to one value a listener."""
         return np.bincount(self.owner, values, len(self))
 
-    def seen(self, items: int) -> csr_matrix:
-        return csr_matrix((self.heard, self.item, self.pairs.offsets), (len(self), items))
-
-    def affinity(self, item_factors: np.ndarray, owner: np.ndarray, item: np.ndarray) -> np.ndarray:
-        """The ALS score of each listener in `owner` for the item beside it."""
-        return np.einsum("ij,ij->i", self.factors.take(owner, 0), item_factors.take(item, 0))
+    @cached
+    def cold(self) -> np.ndarray:
+        """Whether each listener has no listen at all."""
+        return self.total(self.heard) == 0
 
 
 class Scored(NamedTuple):
@@ -69,6 +67,10 @@ class Scored(NamedTuple):
 
     def take(self, entries: np.ndarray) -> "Scored":
         return Scored(*(column[entries] for column in self))
+
+    def matrix(self, listeners: int, items: int) -> csr_matrix:
+        entries = self.score.astype(np.float32), self.item, offsets_of(self.owner, listeners)
+        return csr_matrix(entries, (listeners, items))
 
     @classmethod
     def merged(cls, parts: list["Scored"]) -> "Scored":

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relisten.als import top_k
+from relisten.recommend.features import Situation
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
+from relisten.recommend.offers import new_offers, repeat_offers, trending_offers
 from relisten.recommend.pairs import DAY
 from relisten.recommend.ragged import best, find, keys_of, offsets_of
 from relisten.threads import map_threads
@@ -40,8 +41,7 @@ def make_lists(
         piece = listeners(rows[start : start + step])
         lists = _lists(model, piece, request, request.n)
         known = find(piece.keys, keys_of(lists.owner, lists.item)) >= 0
-        cold = piece.total(piece.heard)[lists.owner] == 0
-        source = np.where(cold, SOURCES.index("trending"), known)
+        source = np.where(piece.cold[lists.owner], SOURCES.index("trending"), known)
         return lists.owner + start, lists.item, lists.score, source
 
     pieces = map_threads(of_piece, range(0, max(len(rows), 1), step))
@@ -76,21 +76,13 @@ def _pieces(listeners: int, depth: int) -> int:
 
 def _offers(model: Model, listeners: Listeners, request: Request, depth: int) -> Scored:
     """At least `depth` scored items of each part of the kind, where there are so many."""
-    cold = listeners.total(listeners.heard) == 0
-    parts = []
+    situation, parts = Situation(model, listeners, request.at), []
     if request.kind != "new":
-        pairs = np.flatnonzero(_eligible(model, listeners, request))
-        owner, item = listeners.owner[pairs], listeners.item[pairs]
-        parts.append(Scored(owner, item, listeners.affinity(model.taste.item_factors, owner, item)))
+        parts.append(repeat_offers(situation, _eligible(model, listeners, request), depth))
     if request.kind in ("new", "all"):
-        seen = listeners.seen(len(model.items))
-        items, scores = top_k(
-            listeners.factors, model.taste.item_factors, depth, seen, request.allowed
-        )
-        found = (items >= 0) & ~cold[:, None]
-        parts.append(Scored(np.nonzero(found)[0], items[found], scores[found]))
-    if cold.any():
-        parts.append(_trending(model, listeners, np.flatnonzero(cold), request, depth))
+        parts.append(new_offers(situation, request.allowed, depth))
+    if len(cold := np.flatnonzero(listeners.cold)):
+        parts.append(trending_offers(model, listeners, cold, request.allowed, depth))
     return Scored.merged(parts)
 
 
@@ -108,13 +100,3 @@ def _eligible(model: Model, listeners: Listeners, request: Request) -> np.ndarra
         )
         eligible &= liked & unplayed & (rows["streak"] < WORN_OUT_STREAK)
     return eligible
-
-
-def _trending(
-    model: Model, listeners: Listeners, rows: np.ndarray, request: Request, depth: int
-) -> Scored:
-    skipped = np.diff(listeners.pairs.offsets)[rows].max()
-    top = model.trends.top(depth + skipped, request.allowed)
-    owner, item = np.repeat(rows, len(top)), np.tile(top, len(rows))
-    unseen = find(listeners.keys, keys_of(owner, item)) < 0
-    return Scored(owner, item, model.trends.share[item]).take(unseen)

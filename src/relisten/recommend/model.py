@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relisten.caching import cached
 from relisten.log.clock import Clock
 from relisten.log.log import Log
 from relisten.recommend.directory import Directory
 from relisten.recommend.feedback import Feedback, keys_of_users, marks_of
 from relisten.recommend.listeners import Listeners
+from relisten.recommend.neighbours import Links
 from relisten.recommend.pairs import Memory, Pairs
+from relisten.recommend.ranker import Ranker
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import Trends
 
@@ -28,6 +31,7 @@ class Model:
     feedback: Feedback
     trends: Trends
     taste: Taste
+    ranker: Ranker | None = None
 
     @classmethod
     def of(cls, log: Log, memory: Memory, taste: Taste) -> "Model":
@@ -43,9 +47,16 @@ class Model:
             memory,
             pairs,
             Feedback.latest(marks_of(log.coded_feedback)),
-            Trends.of(pairs, len(log.items), memory, end),
+            Trends.of(pairs, len(log.items), memory),
             taste,
         )
+
+    @cached
+    def artist_links(self) -> Links | None:
+        """From each item to its artist."""
+        if (artists := self.items.artists) is None:
+            return None
+        return Links(np.maximum(artists, 0)[:, None], (artists >= 0).astype(np.float32)[:, None])
 
     def listeners(self, users: np.ndarray) -> Listeners:
         """The users with these codes. Code -1 is someone of whom nothing is known."""

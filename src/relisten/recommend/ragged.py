@@ -3,6 +3,7 @@
 import numpy as np
 
 from relisten.jit import kernel
+from relisten.scorers.factors import pair_products
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:
@@ -13,6 +14,11 @@ def owners(offsets: np.ndarray) -> np.ndarray:
 def offsets_of(owner: np.ndarray, lists: int) -> np.ndarray:
     """The inverse of `owners`."""
     return owner.searchsorted(np.arange(lists + 1))
+
+
+def places_of(owner: np.ndarray, lists: int) -> np.ndarray:
+    """The position of each entry in its list."""
+    return np.arange(len(owner)) - offsets_of(owner, lists)[owner]
 
 
 def spans(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,6 +43,15 @@ def find(ordered: np.ndarray, keys: np.ndarray) -> np.ndarray:
         return np.full(len(keys), -1)
     at = np.minimum(ordered.searchsorted(keys), len(ordered) - 1)
     return np.where(ordered[at] == keys, at, -1)
+
+
+def products(
+    rows: np.ndarray, owner: np.ndarray, columns: np.ndarray, item: np.ndarray
+) -> np.ndarray:
+    """`rows[owner] · columns[item]`, for Float32 vectors."""
+    scores = np.empty(len(item), np.float32)
+    pair_products(offsets_of(owner, len(rows)), item.astype(np.int32), rows, columns, scores)
+    return scores
 
 
 def best(

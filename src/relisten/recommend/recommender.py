@@ -23,8 +23,9 @@ from relisten.recommend.explaining import explain
 from relisten.recommend.fitting import fit
 from relisten.recommend.lists import KINDS, SOURCES, Request, make_lists
 from relisten.recommend.model import Model
-from relisten.recommend.ragged import offsets_of
+from relisten.recommend.ragged import places_of
 from relisten.recommend.similarity import most_similar
+from relisten.recommend.taste import factorise
 from relisten.recommend.updating import updated
 from relisten.scorers.settings import SURFACE_SETTINGS, Settings
 from relisten.uncertainty.presets import preset_named
@@ -83,6 +84,12 @@ class Recommender:
     def end(self) -> datetime | float:
         """The time of the last event that the model has seen."""
         return self._fitted.clock.time(self._fitted.end)
+
+    @property
+    def scorers(self) -> dict[str, str]:
+        """What ranks "new" items and each "repeat": "trees", "linear", "simple" or "als"."""
+        ranker = self._fitted.ranker
+        return {part: ranker.forests[part].name if ranker else "als" for part in ("new", "repeat")}
 
     def fit(self, log: Log) -> Self:
         """Start afresh on a Log, or on anything that `rl.read` takes."""
@@ -156,7 +163,7 @@ class Recommender:
             raise ParameterError(f"users must be a list of codes below {len(model.users):,}.")
         lists, _ = make_lists(model, model.listeners, users, _request(model, n, kind, model.end))
         items = np.full((len(users), n), -1, np.int32)
-        items[lists.owner, _places(lists.owner, len(users))] = lists.item
+        items[lists.owner, places_of(lists.owner, len(users))] = lists.item
         return items
 
     def similar(self, items: Any, n: int = 10) -> pl.DataFrame:
@@ -188,8 +195,7 @@ class Recommender:
 
     def _factorise(self, confidence: csr_matrix, als: ALS) -> tuple[np.ndarray, np.ndarray]:
         """The user and item factors. A subclass may find them elsewhere."""
-        als.fit(confidence)
-        return als.user_factors, als.item_factors
+        return factorise(confidence, als)
 
     @property
     def _fitted(self) -> Model:
@@ -201,7 +207,9 @@ class Recommender:
 def load(path: str | os.PathLike[str]) -> Recommender:
     """Read a model that `Recommender.save` or `relisten train` wrote."""
     model, seed = storage.load(path)
-    recommender = Recommender("als", seed=seed, **model.taste.settings.to_dict())
+    recommender = Recommender(
+        "ranker" if model.ranker else "als", seed=seed, **model.taste.settings.to_dict()
+    )
     recommender._model = model
     return recommender
 
@@ -266,9 +274,5 @@ def _known(directory: Directory, ids: list[str]) -> np.ndarray:
     return codes
 
 
-def _places(owner: np.ndarray, lists: int) -> np.ndarray:
-    return np.arange(len(owner)) - offsets_of(owner, lists)[owner]
-
-
 def _ranked(names: pl.Series, owner: np.ndarray) -> list[pl.Series]:
-    return [names[owner], pl.Series("rank", _places(owner, len(names)) + 1)]
+    return [names[owner], pl.Series("rank", places_of(owner, len(names)) + 1)]

@@ -1,17 +1,24 @@
 """Items that are like an item."""
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from relisten.als import top_k
 from relisten.recommend.listeners import Scored
 from relisten.recommend.model import Model
+from relisten.recommend.ragged import places_of
+
+FEWEST_USERS = 10
+"""With fewer, all the items of a user have nearly the same factors."""
 
 
 def most_similar(model: Model, queries: np.ndarray, n: int) -> Scored:
-    """By the cosine of the item factors. Only items that are at all alike are listed."""
-    directions, shape = model.taste.directions, (len(queries), len(model.items))
-    itself = csr_matrix((np.ones(len(queries)), queries, np.arange(len(queries) + 1)), shape)
-    items, scores = top_k(directions[queries], directions, n, itself)
-    alike = scores > 0
-    return Scored(np.nonzero(alike)[0], items[alike], np.minimum(scores[alike], 1))
+    """By the cosine of the item factors, or with few users by the ranker's close links."""
+    rows = np.arange(len(queries))
+    if model.ranker is not None and len(model.users) < FEWEST_USERS:
+        items, scores = model.ranker.close.target[queries], model.ranker.close.strength[queries]
+    else:
+        directions = model.taste.directions
+        itself = Scored(rows, queries, np.ones(len(rows))).matrix(len(rows), len(directions))
+        items, scores = top_k(directions[queries], directions, n, itself)
+    alike = Scored(np.nonzero(scores > 0)[0], items[scores > 0], np.minimum(scores[scores > 0], 1))
+    return alike.take(places_of(alike.owner, len(rows)) < n)

@@ -14,11 +14,15 @@ from relisten.log.clock import Clock
 from relisten.log.ids import NAME_COLUMNS
 from relisten.recommend import file
 from relisten.recommend.directory import Directory
+from relisten.recommend.features import FEATURES
 from relisten.recommend.feedback import MARK, Feedback
 from relisten.recommend.file import require
+from relisten.recommend.forest import LEAVES, Forest
 from relisten.recommend.model import Model
+from relisten.recommend.neighbours import Links
 from relisten.recommend.pairs import LONGEST_HORIZON, PAIR, Lookup, Memory, Pairs
 from relisten.recommend.ragged import split_keys
+from relisten.recommend.ranker import Ranker
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import ROWS, Trends
 from relisten.scorers.settings import Settings
@@ -30,6 +34,9 @@ LATEST = 2**61
 """In microseconds, either way: no difference of two times overflows."""
 LARGEST = 1e12
 _LOOKUP_ARRAYS = ("edges", "positions", "values")
+_LINKS = ("broad", "close")
+_LINK_ARRAYS = {"target": "<i4", "strength": "<f4"}
+_FOREST_ARRAYS = {"linear": "<f4", "feature": "u1", "threshold": "<f4", "leaf": "<f4"}
 _DTYPES = {
     name: np.dtype(dtype)
     for name, dtype in {
@@ -43,6 +50,8 @@ _DTYPES = {
         "user_factors": "<f4",
         "item_factors": "<f4",
         **{f"{use}_{name}": "<f8" for use in ("reading", "scheme") for name in _LOOKUP_ARRAYS},
+        **{f"{use}_{name}": kind for use in _LINKS for name, kind in _LINK_ARRAYS.items()},
+        **{f"{part}_{name}": kind for part in FEATURES for name, kind in _FOREST_ARRAYS.items()},
     }.items()
 }
 _ID_TYPES = {
@@ -83,6 +92,12 @@ def save(model: Model, seed: int, path: str | os.PathLike[str]) -> None:
     for use, lookup in lookups.items():
         parts = lookup.grid.edges, lookup.positions, lookup.values
         arrays |= {f"{use}_{name}": part for name, part in zip(_LOOKUP_ARRAYS, parts, strict=True)}
+    if ranker := model.ranker:
+        facts["features"] = FEATURES
+        for use, holder in (
+            {"broad": ranker.broad, "close": ranker.close} | ranker.forests
+        ).items():
+            arrays |= {f"{use}_{name}": part for name, part in vars(holder).items()}
     file.write(path, facts, {name: np.asarray(arrays[name], _DTYPES[name]) for name in arrays})
 
 
@@ -118,6 +133,7 @@ def _model(facts: dict[str, Any], arrays: Arrays) -> Model:
         _feedback(arrays, shape),
         Trends(_array(arrays, "trends", (ROWS, len(items)), 0, LARGEST)),
         _taste(facts, arrays, shape),
+        _ranker(facts, arrays, len(items)) if "features" in facts else None,
     )
 
 
@@ -173,6 +189,25 @@ def _taste(facts: dict[str, Any], arrays: Arrays, shape: tuple[int, int]) -> Tas
         _array(arrays, "user_factors", (shape[0], settings.factors), -LARGEST, LARGEST),
         _array(arrays, "item_factors", (shape[1], settings.factors), -LARGEST, LARGEST),
     )
+
+
+def _ranker(facts: dict[str, Any], arrays: Arrays, items: int) -> Ranker:
+    def links(use: str) -> Links:
+        shape = items, arrays[f"{use}_target"].shape[1]
+        target = _array(arrays, f"{use}_target", shape, 0, items - 1)
+        return Links(target, _array(arrays, f"{use}_strength", shape, 0, LARGEST))
+
+    def forest(part: str) -> Forest:
+        require(tuple(facts["features"][part]) == FEATURES[part], "its features are unknown")
+        features, shape = len(FEATURES[part]), (len(arrays[f"{part}_leaf"]), LEAVES)
+        return Forest(
+            _array(arrays, f"{part}_linear", (features + 1,), -LARGEST, LARGEST),
+            _array(arrays, f"{part}_feature", shape, 0, features - 1),
+            _array(arrays, f"{part}_threshold", shape, -np.inf, np.inf),
+            _array(arrays, f"{part}_leaf", shape, -LARGEST, LARGEST),
+        )
+
+    return Ranker(links("broad"), links("close"), {part: forest(part) for part in FEATURES})
 
 
 def _own_scheme(pairs: object) -> NoReturn:

@@ -18,6 +18,11 @@ Factorise = Callable[[csr_matrix, ALS], tuple[np.ndarray, np.ndarray]]
 """Gives user and item factors for a confidence matrix, under the settings of an ALS."""
 
 
+def factorise(confidence: csr_matrix, als: ALS) -> tuple[np.ndarray, np.ndarray]:
+    als.fit(confidence)
+    return als.user_factors, als.item_factors
+
+
 @dataclass(frozen=True, eq=False)
 class Taste:
     settings: Settings
@@ -33,7 +38,12 @@ class Taste:
 
     @classmethod
     def fit(
-        cls, log: Log, settings: Settings, seed: int, spare: Lookup, factorise: Factorise
+        cls,
+        log: Log,
+        settings: Settings,
+        seed: int,
+        spare: Lookup,
+        factorise: Factorise = factorise,
     ) -> "Taste":
         """`spare` stands in for the surface of a scheme that reads none."""
         reads = callable(settings.scheme) or "surface" in SCHEMES[settings.scheme].settings
@@ -63,10 +73,13 @@ class Taste:
         return gram(self.item_factors)
 
     @cached
+    def lengths(self) -> np.ndarray:
+        return np.linalg.norm(self.item_factors, axis=1)
+
+    @cached
     def directions(self) -> np.ndarray:
         """The item factors at length 1, or 0."""
-        lengths = np.linalg.norm(self.item_factors, axis=1, keepdims=True)
-        return self.item_factors / np.maximum(lengths, 1e-18)
+        return self.item_factors / np.maximum(self.lengths, 1e-18)[:, None]
 
 
 def _confidence(weights: csr_matrix, settings: Settings, unit: float) -> csr_matrix:

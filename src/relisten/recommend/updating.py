@@ -65,7 +65,7 @@ def updated(model: Model, log: Log) -> Model:
         model,
         end=end,
         pairs=pairs,
-        trends=Trends.of(pairs, len(model.items), model.memory, end),
+        trends=Trends.of(pairs, len(model.items), model.memory),
         taste=_refolded(replace(model.taste, weights=matrix), *map(np.unique, split_keys(changed))),
     )
 
@@ -93,6 +93,7 @@ def _with_room_for(model: Model, log: Log) -> Model:
         users=users,
         items=items,
         pairs=Pairs(np.pad(model.pairs.offsets, more_users, "edge"), model.pairs.rows),
+        ranker=model.ranker and model.ranker.padded(len(items)),
         trends=Trends(np.pad(model.trends.sums, ((0, 0), more_items))),
         taste=replace(
             taste,

@@ -38,7 +38,7 @@ class WeightedALS(ScoreBased):
     def pair_scores(self) -> np.ndarray:
         seen = self.past.seen
         scores = np.empty(seen.nnz, np.float32)
-        _products(seen.indptr, seen.indices, self.user_factors, self.item_factors, scores)
+        pair_products(seen.indptr, seen.indices, self.user_factors, self.item_factors, scores)
         return scores
 
 
@@ -57,4 +57,4 @@ def _pair_products(
             scores[entry] = total
 
 
-_products = kernel(_pair_products, fastmath=True)
+pair_products = kernel(_pair_products, fastmath=True)

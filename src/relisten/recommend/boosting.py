@@ -1,0 +1,144 @@
+"""Fitting a Forest, no richer than held-out data supports."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from relisten.als.basis import one_blas_thread
+from relisten.recommend.forest import LEAVES, Forest
+from relisten.recommend.ragged import best, offsets_of, places_of
+
+FEWEST_HITS = 30
+"""With fewer hits or misses than this, examples can neither teach a model nor judge one."""
+FEWEST_HITS_FOR_TREES = 500
+RIDGE = 30.0
+NEWTON_STEPS = 8
+MOST_MISSES = 120_000
+TREES = 80
+_BOOSTER = {
+    "objective": "binary:logistic",
+    "max_depth": LEAVES.bit_length() - 1,
+    "max_bin": 64,
+    "eta": 0.08,
+    "lambda": 20,
+    "min_child_weight": 10,
+    "colsample_bynode": 0.5,
+    "nthread": 1,
+}
+
+
+class Examples(NamedTuple):
+    """Candidates, and whether each was then listened to."""
+
+    features: np.ndarray
+    """Float32 (features, candidates). The first feature is the simple scorer."""
+    hit: np.ndarray
+    owner: np.ndarray
+    """The list that each is in, ascending."""
+
+    @classmethod
+    def joined(cls, parts: list["Examples"]) -> "Examples":
+        starts = np.cumsum([0, *(part.owner.max(initial=0) + 1 for part in parts)])
+        return cls(
+            np.hstack([part.features for part in parts]),
+            np.concatenate([part.hit for part in parts]),
+            np.concatenate([part.owner + at for part, at in zip(parts, starts, strict=False)]),
+        )
+
+    @property
+    def rarer(self) -> int:
+        """The number of hits or of misses, whichever is less."""
+        return min(self.hit.sum(), (~self.hit).sum())
+
+    def quality(self, forest: Forest) -> float:
+        """The sum over the lists of their NDCG, with no cut-off."""
+        lists = self.owner[-1] + 1
+        order = best(offsets_of(self.owner, lists), forest.margins(self.features), len(self.hit))
+        place, hits = places_of(self.owner, lists), np.bincount(self.owner, self.hit)[self.owner]
+        discount = 1 / np.log2(place + 2)
+        ideal = np.bincount(self.owner, discount * (place < hits))[self.owner]
+        return float((discount * self.hit[order] / np.maximum(ideal, 1)).sum())
+
+
+def fit_forest(windows: list[Examples], prior: Forest, seed: int) -> Forest:
+    """The simple scorer, a linear model or that with trees: whichever ranks best in the first of
+    `windows`, the latest, when fitted on the others. The winner is fitted again on all of them.
+    """
+    if not windows or (every := Examples.joined(windows)).rarer < FEWEST_HITS:
+        return prior
+    steps = 1
+    if len(windows) > 1:
+        held_out, earlier = windows[0], Examples.joined(windows[1:])
+        if min(held_out.rarer, earlier.rarer) >= FEWEST_HITS:
+            tried = _ladder(earlier, prior, 2 + (earlier.rarer >= FEWEST_HITS_FOR_TREES), seed)
+            steps += int(np.argmax([held_out.quality(forest) for forest in tried]))
+    return _ladder(every, prior, steps, seed)[-1]
+
+
+def _ladder(examples: Examples, prior: Forest, steps: int, seed: int) -> list[Forest]:
+    """The first `steps` of the three models, each of which starts from the one before."""
+    # Misses are plenty and much alike. Thinning them only shifts the log odds, by a known amount.
+    kept_share = min(1, MOST_MISSES / (~examples.hit).sum())
+    kept = examples.hit | (np.random.default_rng(seed).random(len(examples.hit)) < kept_share)
+    features, hit = np.compress(kept, examples.features, axis=1), examples.hit[kept]
+    shift = -np.log(kept_share)
+    simple = _regressed(features, hit, prior, shift, 1)
+    forests = [simple if simple.linear[0] > 0 else prior]
+    if steps > 1:
+        forests.append(_regressed(features, hit, forests[0], shift, len(features)))
+    if steps > 2:
+        forests.append(_boosted(features, hit, forests[1], shift, seed))
+    return forests
+
+
+def _regressed(
+    features: np.ndarray, hit: np.ndarray, start: Forest, shift: float, columns: int
+) -> Forest:
+    """Logistic regression on the first `columns` features, shrunk toward `start`."""
+    centre = features[:columns].mean(axis=1, dtype=np.float64)
+    spread = np.maximum(features[:columns].std(axis=1, dtype=np.float64), 0.01)
+    design = np.ones((columns + 1, len(hit)), np.float32)
+    design[:-1] = (features[:columns] - centre[:, None]) / spread[:, None]
+    offset, ridge = start.margins(features) + shift, np.append(np.full(columns, RIDGE), 1e-3)
+    weights = np.zeros(columns + 1)
+    with one_blas_thread():
+        for _ in range(NEWTON_STEPS):
+            chance = expit(offset + weights.astype(np.float32) @ design).astype(np.float32)
+            curvature = (design * (chance * (1 - chance))) @ design.T + np.diag(ridge)
+            step = np.linalg.solve(curvature, design @ (hit - chance) - ridge * weights)
+            weights += step / max(1, np.abs(step).max())
+    linear = start.linear.copy()
+    linear[:columns] += weights[:-1] / spread
+    linear[-1] += weights[-1] - (weights[:-1] * centre / spread).sum()
+    return Forest(linear)
+
+
+def _boosted(
+    features: np.ndarray, hit: np.ndarray, start: Forest, shift: float, seed: int
+) -> Forest:
+    import xgboost
+
+    margins = start.margins(features) + shift
+    data = xgboost.QuantileDMatrix(features.T, hit, base_margin=margins, max_bin=64, nthread=1)
+    booster = xgboost.train(_BOOSTER | {"seed": seed % 2**31}, data, TREES)
+    return planted(start.linear, booster)
+
+
+def planted(linear: np.ndarray, booster: Any) -> Forest:
+    """The trees of an XGBoost booster on top of `linear`."""
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+    shape = len(trees), LEAVES
+    feature, threshold, leaf = (np.zeros(shape, dtype) for dtype in ("u1", "f4", "f4"))
+    for index, tree in enumerate(trees):
+        theirs = [0, 0]
+        for node in range(1, LEAVES):
+            at = theirs[node]
+            feature[index, node] = tree["split_indices"][at]
+            threshold[index, node] = tree["split_conditions"][at]
+            children = tree["left_children"][at], tree["right_children"][at]
+            # An early leaf becomes a subtree with its value at every leaf.
+            theirs += children if children[0] >= 0 else (at, at)
+        leaf[index] = [tree["split_conditions"][at] for at in theirs[LEAVES:]]
+    return Forest(linear, feature, threshold, leaf)

@@ -1,0 +1,181 @@
+"""Items that the same listeners take up at about the same time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from relisten.jit import kernel
+from relisten.log.arrange import group
+from relisten.recommend.listeners import Scored
+from relisten.recommend.pairs import DAY, Pairs
+from relisten.recommend.ragged import best, offsets_of, owners, places_of
+from relisten.threads import map_threads
+
+SHRINKAGE = 5.0
+"""Listeners added to every item, so that a chance meeting of rare items makes a weak link."""
+MOST_PAIRS = 10_000_000
+"""Above this, links come from evenly spaced users."""
+PIECE_VISITS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """For each item, other things and how strongly it leads to each. Both are (items, links)."""
+
+    target: np.ndarray
+    """Int32. A link of strength 0 is padding."""
+    strength: np.ndarray
+
+    def padded(self, items: int) -> "Links":
+        """With no links for the items that have been added."""
+        more = (0, items - len(self.target)), (0, 0)
+        return Links(np.pad(self.target, more), np.pad(self.strength, more))
+
+    def votes(self, voters: Scored, owner: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
+        """What the items of each listener in `owner` give the `target` beside it, of `size`."""
+        return self._spread(voters, owner, target, size, 0)[0]
+
+    def reached(self, voters: Scored, owner: np.ndarray, target: np.ndarray, size: int) -> Scored:
+        """Every target that gets votes, except those named."""
+        return self._spread(voters, owner, target, size, len(voters.item) * self.target.shape[1])[1]
+
+    def _spread(
+        self, voters: Scored, owner: np.ndarray, target: np.ndarray, size: int, room: int
+    ) -> tuple[np.ndarray, Scored]:
+        listeners = 1 + max(voters.owner.max(initial=-1), owner.max(initial=-1))
+        votes = np.empty(len(target), np.float32)
+        others = Scored(*(np.empty(room, dtype) for dtype in (np.int64, np.int32, np.float32)))
+        count = _spread(
+            offsets_of(voters.owner, listeners),
+            voters.item.astype(np.int32),
+            voters.score.astype(np.float32),
+            self.target,
+            self.strength,
+            offsets_of(owner, listeners),
+            target.astype(np.int32),
+            np.zeros(size, np.float32),
+            votes,
+            *others,
+        )
+        return votes, Scored(*(column[:count] for column in others))
+
+
+@dataclass(frozen=True)
+class Linking:
+    """How items are linked: by standing near in the order in which a user first heard them."""
+
+    reach: int
+    """The most places apart."""
+    fade: float
+    """Items d places apart count (d + 1) ** -fade."""
+    damping: float
+    """A link to an item with n listeners is multiplied by n ** -damping."""
+    links: int
+
+
+BROAD = Linking(reach=50, fade=0.5, damping=0.3, links=40)
+CLOSE = Linking(reach=6, fade=1.0, damping=0.5, links=20)
+
+
+def link_items(pairs: Pairs, items: int, linkings: Iterable[Linking]) -> Iterator[Links]:
+    """The strongest links of each item, under each of `linkings`."""
+    if (step := 1 + len(pairs.rows) // MOST_PAIRS) > 1:
+        pairs = pairs.of_users(np.arange(0, len(pairs.offsets) - 1, step))
+    heard = pairs.rows["listens"] > 0
+    rows, user = pairs.rows[heard], owners(pairs.offsets)[heard].astype(np.int32)
+    first = rows["last"] / DAY - rows["rest"] - rows["span"]
+    sequence = rows["item"][np.lexsort((first, user))]
+    bounds = offsets_of(user, len(pairs.offsets) - 1)
+    return (_linked(sequence, user, bounds, items, linking) for linking in linkings)
+
+
+def _linked(
+    sequence: np.ndarray, user: np.ndarray, bounds: np.ndarray, items: int, linking: Linking
+) -> Links:
+    places, starts = group(sequence, items)
+    listeners, shape = np.diff(starts), (items, linking.links)
+    closeness = (np.arange(1.0, linking.reach + 2) ** -linking.fade).astype(np.float32)
+    damping = ((listeners + SHRINKAGE) ** -linking.damping).astype(np.float32)
+    links = Links(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+
+    def link(piece: np.ndarray) -> None:
+        room = np.minimum(2 * linking.reach * listeners[piece], items).sum()
+        offsets, scratch = np.zeros(len(piece) + 1, np.int64), np.zeros(items, np.float32)
+        target, score = np.empty(room + 1, np.int32), np.empty(room, np.float32)
+        orders = starts[piece[0] :], places, user, bounds, sequence
+        _count(*orders, closeness, damping, scratch, offsets, target, score)
+        chosen = best(offsets, score[: offsets[-1]], linking.links)
+        row = offsets.searchsorted(chosen, "right") - 1
+        cells = piece[row], places_of(row, len(piece))
+        links.target[cells] = target[chosen]
+        links.strength[cells] = score[chosen] / np.sqrt(listeners[piece[row]] + SHRINKAGE)
+
+    cuts = np.flatnonzero(np.diff(starts[:-1] * 2 * linking.reach // PIECE_VISITS)) + 1
+    list(map_threads(link, np.split(np.arange(items), cuts)))
+    return links
+
+
+@kernel
+def _count(
+    starts: np.ndarray,
+    places: np.ndarray,
+    user: np.ndarray,
+    bounds: np.ndarray,
+    sequence: np.ndarray,
+    closeness: np.ndarray,
+    damping: np.ndarray,
+    scratch: np.ndarray,
+    offsets: np.ndarray,
+    target: np.ndarray,
+    score: np.ndarray,
+) -> None:
+    reach, total = len(closeness) - 1, 0
+    for item in range(len(offsets) - 1):
+        for entry in range(starts[item], starts[item + 1]):
+            place = np.int64(places[entry])
+            low, high = bounds[user[place]], bounds[user[place] + 1]
+            for near in range(max(low, place - reach), min(high, place + reach + 1)):
+                if near != place:
+                    other = target[total] = sequence[near]
+                    total += scratch[other] == 0
+                    scratch[other] += closeness[abs(near - place)]
+        for entry in range(offsets[item], total):
+            score[entry] = scratch[target[entry]] * damping[target[entry]]
+            scratch[target[entry]] = 0
+        offsets[item + 1] = total
+
+
+@kernel
+def _spread(
+    voter_offsets: np.ndarray,
+    voter: np.ndarray,
+    say: np.ndarray,
+    links: np.ndarray,
+    strength: np.ndarray,
+    asked_offsets: np.ndarray,
+    asked: np.ndarray,
+    scratch: np.ndarray,
+    votes: np.ndarray,
+    other_owner: np.ndarray,
+    other: np.ndarray,
+    other_votes: np.ndarray,
+) -> int:
+    total = 0
+    for owner in range(len(voter_offsets) - 1):
+        for entry in range(voter_offsets[owner], voter_offsets[owner + 1]):
+            for link in range(links.shape[1]):
+                scratch[links[voter[entry], link]] += say[entry] * strength[voter[entry], link]
+        for entry in range(asked_offsets[owner], asked_offsets[owner + 1]):
+            votes[entry] = scratch[asked[entry]]
+        for entry in range(asked_offsets[owner], asked_offsets[owner + 1]):
+            scratch[asked[entry]] = 0
+        for entry in range(voter_offsets[owner], voter_offsets[owner + 1]):
+            for link in range(links.shape[1]):
+                target = links[voter[entry], link]
+                if total < len(other):
+                    other_owner[total], other[total] = owner, target
+                    other_votes[total] = scratch[target]
+                    total += scratch[target] > 0
+                scratch[target] = 0
+    return total

@@ -1,0 +1,101 @@
+"""Teaching the ranker on a log's own past: what was known at a time, and what came next."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from relisten.log.log import Log
+from relisten.log.partition import Partition
+from relisten.progress import note, track
+from relisten.recommend.boosting import Examples, fit_forest
+from relisten.recommend.features import FEATURES, PRIORS, Situation
+from relisten.recommend.forest import Forest
+from relisten.recommend.model import Model
+from relisten.recommend.offers import new_candidates, repeat_candidates
+from relisten.recommend.pairs import DAY, HORIZON_SHARE, LONGEST_HORIZON, Memory
+from relisten.recommend.ragged import find, keys_of
+from relisten.recommend.ranker import Ranker
+from relisten.recommend.taste import Taste
+from relisten.scorers.settings import Settings
+from relisten.threads import map_threads
+
+STEPS_BACK = (1, 2, 2.5, 3, 3.5, 4)
+"""Where windows start, in windows before the end. The first, held out, overlaps no other."""
+WINDOW_LISTS = 4000
+ENOUGH_LISTS = 4000
+FEWEST_REPEATS = 300
+"""Candidates in a window, shared among its listeners: one listener's list is long."""
+PIECE_LISTENERS = 500
+_SCORERS = {"trees": "boosted trees", "linear": "a linear model", "simple": "the simple scorer"}
+
+
+def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, Forest]:
+    """The forests for new items and for repeats, from a log that is in memory."""
+    windows: list[dict[str, Examples]] = []
+    lists = 0
+    for start, stop in track(list(_windows(log)), "Teaching the ranker"):
+        # A love with no date may have been given later.
+        past = replace(log, coded_feedback=log.coded_feedback.drop_nulls("time")).between(
+            stop=start
+        )
+        hits = np.sort(np.concatenate(list(log.between(start, stop).map(_heard_keys))))
+        users = np.intersect1d(hits >> 32, np.flatnonzero(past.totals.user_events))
+        if len(users) and past.totals.item_listens.any():
+            users = np.sort(np.random.default_rng(seed).permutation(users)[:WINDOW_LISTS])
+            model = Model.of(past, memory, Taste.fit(past, settings, seed, memory.surface))
+            windows.append(_examples(model, users, hits))
+            lists += len(users)
+        if len(windows) > 1 and lists >= ENOUGH_LISTS:
+            break
+
+    def fitted(part: str) -> Forest:
+        return fit_forest([window[part] for window in windows], PRIORS[part], seed)
+
+    forests = dict(zip(FEATURES, map_threads(fitted, FEATURES), strict=True))
+    new, repeat = (_SCORERS[forest.name] for forest in forests.values())
+    note(f"Held-out plays chose {repeat} for repeats and {new} for new items.")
+    return forests
+
+
+def _windows(log: Log) -> Iterator[tuple[int, int]]:
+    """Each holds HORIZON_SHARE of the events, but lasts no longer than LONGEST_HORIZON."""
+    times = np.concatenate(list(log.map(lambda part: part.time)))
+    times.sort()
+
+    def back(steps: float) -> int:
+        # Counted from just short of the end, since a few times may lie far in the future.
+        by_days = times[int(0.999 * len(times))] - round(steps * LONGEST_HORIZON * DAY)
+        return int(max(times[int((1 - steps * HORIZON_SHARE) * len(times))], by_days))
+
+    starts = {back(steps): steps for steps in reversed(STEPS_BACK)}
+    for start, steps in reversed(starts.items()):
+        yield start, back(steps - 1) if steps > 1 else int(times[-1]) + 1
+
+
+def _heard_keys(partition: Partition) -> np.ndarray:
+    history = partition.history
+    return keys_of(partition.pair_user, history.pair_item)[history.pair_listens > 0]
+
+
+def _examples(model: Model, users: np.ndarray, hits: np.ndarray) -> dict[str, Examples]:
+    """The candidates of `users` as `recommend` would find them, marked if they are in `hits`."""
+    model = replace(model, ranker=Ranker.of(model.pairs, len(model.items), PRIORS))
+
+    def of_piece(piece: np.ndarray) -> dict[str, Examples]:
+        listeners = model.listeners(piece)
+        situation = Situation(model, listeners, model.end)
+
+        def marked(features: np.ndarray, owner: np.ndarray, item: np.ndarray) -> Examples:
+            return Examples(features, find(hits, keys_of(piece[owner], item)) >= 0, owner)
+
+        new = new_candidates(situation, model.trends.heard)
+        pairs = repeat_candidates(situation, listeners.heard, FEWEST_REPEATS // len(users))
+        repeats = listeners.owner[pairs], listeners.item[pairs]
+        return {
+            "new": marked(situation.of_new(*new), *new),
+            "repeat": marked(situation.of_repeats(pairs), *repeats),
+        }
+
+    pieces = list(map_threads(of_piece, np.array_split(users, -(-len(users) // PIECE_LISTENERS))))
+    return {part: Examples.joined([piece[part] for piece in pieces]) for part in FEATURES}
