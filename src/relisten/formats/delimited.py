@@ -10,7 +10,7 @@ from itertools import chain
 
 import polars as pl
 
-from relisten.formats import formulas, text
+from relisten.formats import digits, formulas, text
 from relisten.formats.files import File
 from relisten.formats.layout import Layout
 from relisten.formats.table import MAX_COLUMNS, Chunk, NotALogError, Piece, Table, distinct_names
@@ -43,15 +43,18 @@ def open_delimited(
     if len(dialect.names) > MAX_COLUMNS:
         raise NotALogError(f"{file.origin} has over {MAX_COLUMNS:,} columns.")
 
+    numeric: dict[str, pl.DataType] = {}
+
     def pieces(wanted: Sequence[str]) -> Iterator[Piece]:
         parts = text.pieces_of(file, encoding)
         if "\n" not in head.rstrip():
             parts = (part.replace(b"\r", b"\n") for part in parts)
-        parts = chain([_after_lines(next(parts), dialect.lines_before)], parts)
+        parts = chain(iter([_after_lines(next(parts), dialect.lines_before)]), parts)
         for block in text.blocks_of(file.origin, parts, partial(_end_of_last_row, dialect)):
-            yield partial(_parse, block, dialect, wanted, file.origin)
+            yield partial(_parse, block, dialect, wanted, numeric, file.origin)
 
-    return Table(file.origin, "tsv" if dialect.separator == "\t" else "csv", dialect.names, pieces)
+    container = "tsv" if dialect.separator == "\t" else "csv"
+    return Table(file.origin, container, dialect.names, pieces, numeric=numeric)
 
 
 def _headerless(lines: list[str], layouts: Sequence[Layout]) -> Dialect | None:
@@ -110,14 +113,28 @@ def _end_of_last_row(dialect: Dialect, block: bytes) -> int:
         start = block.rfind(b"\n", 0, end - 1) + 1
         line = block[start:end]
         fields = line.count(dialect.separator.encode()) + 1
-        if fields >= len(dialect.names) and line.count(b'"') % 2 == 0:
+        if start and fields >= len(dialect.names) and line.count(b'"') % 2 == 0:
             return end
         end = start
     return last
 
 
-def _parse(block: bytes, dialect: Dialect, wanted: Sequence[str], origin: str) -> Chunk:
-    rows = _parse_regular(block, dialect, wanted)
+def _parse(
+    block: bytes,
+    dialect: Dialect,
+    wanted: Sequence[str],
+    numeric: dict[str, pl.DataType],
+    origin: str,
+) -> Chunk:
+    rows = None
+    if numeric:
+        fractional = [name for name, dtype in numeric.items() if dtype.is_float()]
+        rows = digits.parse_digits(block, dialect.separator, dialect.names, wanted, fractional)
+        if rows is not None:
+            return Chunk(rows)
+        rows = _parse_regular(block, dialect, wanted, numeric)
+    if rows is None:
+        rows = _parse_regular(block, dialect, wanted, {})
     if rows is None:
         with text.decoding(origin, "utf-8"):
             rows = _parse_irregular(block.decode(), dialect, wanted)
@@ -128,7 +145,9 @@ def _parse(block: bytes, dialect: Dialect, wanted: Sequence[str], origin: str) -
     return Chunk(formulas.restore(whole) if b"'" in block else whole, malformed)
 
 
-def _parse_regular(block: bytes, dialect: Dialect, wanted: Sequence[str]) -> pl.DataFrame | None:
+def _parse_regular(
+    block: bytes, dialect: Dialect, wanted: Sequence[str], numeric: dict[str, pl.DataType]
+) -> pl.DataFrame | None:
     """Parse at full speed, if each line is one row and any quotes are where they belong."""
     has_quotes = dialect.quoted and b'"' in block
     if has_quotes and dialect.padded:
@@ -140,7 +159,7 @@ def _parse_regular(block: bytes, dialect: Dialect, wanted: Sequence[str]) -> pl.
             has_header=False,
             separator=dialect.separator,
             quote_char='"' if has_quotes else None,
-            schema=dict.fromkeys(names, pl.String),
+            schema={name: numeric.get(name, pl.String) for name in names},
             columns=sorted(names.index(name) for name in [*wanted, OVERFLOW]),
             missing_columns="insert",
             extra_columns="ignore",
@@ -148,7 +167,7 @@ def _parse_regular(block: bytes, dialect: Dialect, wanted: Sequence[str]) -> pl.
         )
     except (pl.exceptions.PolarsError, OSError):
         return None
-    if has_quotes and rows.height != block.count(b"\n") + (not block.endswith(b"\n")):
+    if has_quotes and rows.height != digits.count_lines(block) + (not block.endswith(b"\n")):
         return None
     return rows
 

@@ -10,16 +10,16 @@ import re
 import shutil
 import sys
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from relisten import atomic
 from relisten.caching import cached
 from relisten.errors import InputError
 
@@ -120,7 +120,7 @@ class File:
             if self.path and stream.seekable():
                 yield self.path
                 return
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "content"
+            copy = stack.enter_context(_scratch()) / "content"
             with copy.open("wb") as target:
                 shutil.copyfileobj(stream, target)
             yield copy
@@ -166,7 +166,7 @@ def files_under(source: Path) -> Iterator[File]:
             paths = [path for path in inside if not _is_hidden(path.relative_to(source).as_posix())]
         elif not source.is_file():
             # A pipe can be read only once, and recognising a file takes more than one look.
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "content"
+            copy = stack.enter_context(_scratch()) / "content"
             with source.open("rb") as pipe, copy.open("wb") as target:
                 shutil.copyfileobj(pipe, target)
             yield from _unpack(replace(_on_disk(copy, source), origin=str(source), transient=True))
@@ -242,7 +242,7 @@ def _tar_members(file: File) -> Iterator[File]:
     with (
         file.open() as stream,
         tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20) as archive,
-        tempfile.TemporaryDirectory() as scratch,
+        _scratch() as scratch,
     ):
         for entry in archive:
             file.allowance.count_member()
@@ -256,10 +256,14 @@ def _tar_members(file: File) -> Iterator[File]:
                 opener = partial(io.BytesIO, content.read())
                 yield replace(member, open_stored=opener, path=None, transient=False)
                 continue
-            copy = Path(scratch) / "member"
+            copy = scratch / "member"
             with copy.open("wb") as target:
                 shutil.copyfileobj(content, target)
             yield replace(member, open_stored=partial(open, copy, "rb"), path=copy, transient=True)
+
+
+def _scratch() -> AbstractContextManager[Path]:
+    return atomic.scratch_beside(atomic.temporary_root())
 
 
 def _is_hidden(name: str) -> bool:

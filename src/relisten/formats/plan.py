@@ -1,5 +1,6 @@
 """The one table reader. It settles how to read a table from its first rows, then reads on."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -62,12 +63,26 @@ def plan(
         roles,
         context,
         _clock(table, layout, roles, first.rows, columns),
-        _played_unit(table, layout, roles, first.rows, columns),
+        *_played_spelling(table, layout, roles, first.rows, columns),
         kind,
         layout.user(table),
     )
     _check_first_rows(reading, first, len(table.names))
+    table.numeric.update(_plain_numbers(reading, first.rows))
     return reading, chain(iter([partial(Chunk, *first)]), pieces)
+
+
+def _plain_numbers(reading: Reading, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataType]]:
+    """The columns of text that lose nothing if they are parsed as numbers straight away."""
+    uses = Counter([*reading.roles.values(), *reading.context.values()])
+    for role in ("time", "played") if reading.decimal_mark == "." else ("time",):
+        name = reading.roles.get(role)
+        if name and uses[name] == 1 and rows[name].dtype == pl.String:
+            sample = rows[name].head(SAMPLE_ROWS)
+            for dtype in (pl.Int64(), pl.Float64())[role == "played" :]:
+                if sample.cast(dtype, strict=False).count() == sample.count() > 0:
+                    yield name, dtype
+                    break
 
 
 def _may_lack_time(layout: Layout, roles: dict[str, str], kind: str | None) -> bool:
@@ -121,6 +136,15 @@ def _check_first_rows(reading: Reading, first: Chunk, width: int) -> None:
             f"Most rows of {reading.origin} are broken, or have more fields than its {width} "
             "column names. Name every column, and quote text that holds the separator."
         )
+    filled = [name for name, column in first.rows.to_dict().items() if column.count()]
+    for role in ("user", "item", "title"):
+        name = reading.roles.get(role)
+        is_needed = role != "title" or "item" not in reading.roles
+        if filled and is_needed and name and name not in filled and not reading.layout.columns:
+            raise InputError(
+                f"{reading.origin}: column {name!r}, the {role}, is empty. Remove it, or name "
+                f"another with {option(role, 'COLUMN')}."
+            )
     step = first.rows.height // SAMPLE_ROWS + 1
     rows = first.rows.gather_every(step)
     for role, expected in CHECKED.items():
@@ -162,23 +186,20 @@ def _clock(
     return replace(clock, coarse=clock.coarse or layout.coarse_clock or "occurrence" in roles)
 
 
-def _played_unit(
+def _played_spelling(
     table: Table, layout: Layout, roles: dict[str, str], rows: pl.DataFrame, columns: Columns
-) -> str:
+) -> tuple[str, str]:
+    """The unit and the decimal mark of the times played."""
     if "played" not in roles:
-        return "s"
+        return "s", "."
     name = roles["played"]
-    declared = (
-        layout.played_unit
-        if name == naming.find([name], layout.columns.get("played", ""))
-        else None
-    )
-    if unit := declared or columns.played_unit or values.unit_in(name):
-        return unit
-    typical = values.as_seconds(rows[name].head(SAMPLE_ROWS), "s").quantile(0.75) or 0
-    if typical > 20_000:
+    cells = rows[name].gather_every(rows.height // SAMPLE_ROWS + 1)
+    is_declared = naming.find([name], layout.columns.get("played", ""))
+    unit = (is_declared and layout.played_unit) or columns.played_unit or values.unit_in(name)
+    mark = values.decimal_mark(cells, unit or "s")
+    if not unit and (typical := values.as_seconds(cells, "s", mark).quantile(0.75) or 0) > 20_000:
         raise InputError(
             f"{table.origin}: column {name!r} holds times played such as {typical:.0f}, too long "
             f"for seconds. Give their unit, such as {option('played_unit', 'ms')}."
         )
-    return "s"
+    return unit or "s", mark

@@ -41,6 +41,7 @@ class Reading:
     context: dict[str, str]
     clock: Clock
     played_unit: str
+    decimal_mark: str
     kind: str | None
     user: str | None
 
@@ -52,7 +53,7 @@ class Reading:
         reasons = faults | _applicable(self.layout.leave_out, rows) | _gaps(rows)
         # Under another name for now, since a helper may have the same.
         rows = rows.with_columns(
-            values.as_context(chunk.rows[name]).alias(f"context {alias}")
+            self._as_context(chunk.rows[name]).alias(f"context {alias}")
             for alias, name in self.context.items()
         )
         rows, dropped = _leave_out(rows, reasons)
@@ -72,15 +73,21 @@ class Reading:
     def read(self, role: str, cells: pl.Series) -> pl.Series:
         if role in ("user", "item"):
             return values.as_ids(cells)
+        if role in ("artist", "title"):
+            return values.as_labels(cells)
         if role == "time":
             return self.clock.read(cells)
         if role == "played":
-            return values.within(values.as_seconds(cells, self.played_unit), -1e9, 1e9)
+            seconds = values.as_seconds(cells, self.played_unit, self.decimal_mark)
+            return values.within(seconds, -1e9, 1e9)
         if role in ("listened", "skipped", *FLAGGED):
             return values.as_flags(cells)
         if role in ("kind", "split"):
             return values.look_up(cells, values.KINDS if role == "kind" else values.SPLITS)
         return values.as_numbers(cells) if role in self.layout.numbers else values.as_names(cells)
+
+    def _as_context(self, cells: pl.Series) -> pl.Series:
+        return values.as_names(cells) if self.untyped_ids else cells
 
     def _completed(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add what holds for every row, null for absent helpers, and what the layout derives."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
-from operator import attrgetter
+from operator import attrgetter, is_not
 from typing import Any
 
 import msgspec
@@ -21,12 +21,15 @@ MAX_DOCUMENT_BYTES = 2 << 30
 KEY_DEPTH = 3
 SAMPLE_RECORDS = 20
 
+_REMARKS = r"(?:(?://|#|```).*\n)*"
+"""Lines that are no JSON, but do not make the file anything else."""
+
 IsDeclared = Callable[[list[str]], bool]
 """Whether these are the columns of a known source, whose other keys need not be looked for."""
 
 
 def looks_like_json(head: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*([\[{"\]]|$)|\{\s*["}])', head))
+    return bool(re.match(_REMARKS + r'\s*(\[\s*([\[{"\]]|$)|\{\s*["}])', head))
 
 
 def open_json(file: File, head: str, encoding: str, kind: str | None, known: IsDeclared) -> Table:
@@ -46,7 +49,7 @@ def open_json(file: File, head: str, encoding: str, kind: str | None, known: IsD
 def _first_records(head: str) -> tuple[list[Any], bool]:
     """The records that start an array or a series of lines, and whether it is the latter."""
     decoder, records = json.JSONDecoder(), []
-    head = head.lstrip()
+    head = re.sub(f"^{_REMARKS}", "", head).lstrip()
     if head.startswith("{"):
         lines = [line for line in head.split("\n", SAMPLE_RECORDS) if line.strip()]
         for line in lines[:SAMPLE_RECORDS]:
@@ -123,7 +126,7 @@ def _parse_listed(records: list[Any], wanted: Sequence[str]) -> Chunk:
 
 def _content(file: File, encoding: str) -> bytes:
     pieces, size = [], 0
-    for piece in text.pieces_of(file, encoding):
+    for piece in text.pieces_of(file, encoding, text.BLOCK_BYTES * 2):
         pieces.append(piece)
         size += len(piece)
         if size > MAX_DOCUMENT_BYTES:
@@ -271,8 +274,10 @@ def _frame(wanted: Sequence[str], values_of: Callable[[str], list[Any]]) -> pl.D
 
 def _series(values: list[Any]) -> pl.Series:
     """A typed column where the values agree in type, and text where they do not."""
-    types = set(map(type, values)) - {type(None)}
-    if len(types) <= 1 and (dtype := _DTYPES.get(next(iter(types), str))):
+    first = next(filter(partial(is_not, None), values), None)
+    if first is None:
+        return pl.Series(dtype=pl.String).clear(len(values))
+    if dtype := _DTYPES.get(type(first)):
         with suppress(OverflowError, TypeError, UnicodeError):
             return pl.Series(values, dtype=dtype)
     return pl.Series(list(map(_spelled, values)), dtype=pl.String)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ class Table:
     pieces: Callable[[Sequence[str]], Iterator[Piece]]
     """Go through the named columns from the first row. There is always at least one piece."""
     sheet: str = ""
+    numeric: dict[str, pl.DataType] = field(default_factory=dict)
+    """The columns that the first piece showed to be plain numbers, which may be parsed as such."""
 
     @property
     def is_text(self) -> bool:

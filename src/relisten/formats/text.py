@@ -4,6 +4,8 @@ import codecs
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
+from typing import IO
 
 from relisten.errors import InputError
 from relisten.formats.files import File
@@ -30,33 +32,46 @@ def head_of(file: File, encoding: str) -> str:
     return head.removeprefix("\ufeff")
 
 
-def pieces_of(file: File, encoding: str) -> Iterator[bytes]:
-    """A file's text in UTF-8, cut anywhere."""
+def pieces_of(file: File, encoding: str, size: int | None = None) -> Iterator[bytes]:
+    """A file's text in UTF-8, in pieces of about `size`, which may be cut anywhere."""
+    size = size or BLOCK_BYTES
     with file.open() as stream, decoding(file.origin, encoding):
         if codecs.lookup(encoding).name == "utf-8":
-            pieces = iter(lambda: stream.read(BLOCK_BYTES), b"")
+            pieces = iter(lambda: stream.read(size + _to_end_of_line(stream, size, file)), b"")
         else:
             decoded = io.TextIOWrapper(stream, encoding, newline="")
-            pieces = iter(lambda: decoded.read(BLOCK_BYTES).encode(), b"")
+            pieces = iter(lambda: decoded.read(size).encode(), b"")
         yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
         yield from pieces
+
+
+def _to_end_of_line(stream: IO[bytes], ahead: int, file: File) -> int:
+    """Where looking ahead is free, a piece can end with a line, which saves copying it later."""
+    if not (file.path and stream.seekable()):
+        return 0
+    here = stream.tell()
+    stream.seek(here + ahead)
+    rest = len(stream.readline(1 << 12))
+    stream.seek(here)
+    return rest
 
 
 def blocks_of(
     origin: str, pieces: Iterator[bytes], cut: Callable[[bytes], int] | None = None
 ) -> Iterator[bytes]:
     """Join and cut `pieces` after a line. `cut` finds the place; by default, the last newline."""
-    block = next(pieces)
-    for piece in pieces:
-        end = cut(block) if cut else block.rfind(b"\n") + 1
-        if len(block) - end > MAX_LINE_BYTES:
+    rest = b""
+    for piece, following in pairwise(chain(pieces, [None])):
+        assert piece is not None
+        end = len(piece) if following is None else cut(piece) if cut else piece.rfind(b"\n") + 1
+        if len(rest) + (piece.find(b"\n") if b"\n" in piece else len(piece)) > MAX_LINE_BYTES:
             raise InputError(
                 f"{origin} has a line of over {MAX_LINE_BYTES >> 20} MB. A log has one row a line."
             )
-        if end:
-            yield block[:end]
-        block = block[end:] + piece
-    yield block
+        if end or following is None:
+            yield b"".join([rest, memoryview(piece)[:end]]) if rest else piece[:end]
+            rest = b""
+        rest += piece[end:]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Times, as numbers or as people spell them, to microseconds."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ CALENDAR_UNTIL = 4_102_444_800
 LATEST = 253_402_300_800 * SECOND
 """The year 10000."""
 EXCEL_1970 = 25_569
+EXCEL_OUR_AGE = (36_526, 54_789)
+"""2000 to 2050, in a spreadsheet's days."""
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
@@ -31,18 +34,7 @@ SPELLED = rf"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?:(?<sign>[+\-−])(?<zone_hours>[0-9]{{1,2}}):?(?<zone_minutes>[0-9]{{2}})?)?
     (?:\s?utc|\[[a-z_/]+\])?$"""
 COMPACT = r"^([0-9]{4})([01][0-9])([0-3][0-9])(?:t?([0-2][0-9])([0-5][0-9])([0-5][0-9]))?(z?)$"
-ISO_FORMATS = (
-    "%Y-%m-%dT%H:%M:%SZ",
-    "%Y-%m-%d %H:%M:%S",
-    "%Y-%m-%dT%H:%M:%S",
-    "%Y-%m-%d %H:%M",
-    "%Y-%m-%dT%H:%M:%S%.fZ",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%Y-%m-%dT%H:%M:%S%.f",
-    "%Y-%m-%dT%H:%M:%S%.f%:z",
-    "%Y-%m-%d %H:%M:%S%.f%:z",
-    "%Y-%m-%d",
-)
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d:\d\d)?)?")
 """Parsed many times faster than by SPELLED, to the same result."""
 
 
@@ -89,11 +81,11 @@ class Clock:
         return times
 
     def _from_text(self, text: pl.Series) -> pl.Series:
-        first = text.drop_nulls().head(1)
-        if self.unit != "compact" and values.as_numbers(first).count():
-            times = self._from_numbers(values.as_numbers(text))
-        elif form := next((form for form in ISO_FORMATS if _from_iso(first, form).count()), None):
+        first = str(text.first(ignore_nulls=True))
+        if form := _iso_format(first):
             times = _from_iso(text, form)
+        elif self.unit != "compact" and re.fullmatch(r"[\d.]+", first):
+            times = self._from_numbers(values.as_numbers(text))
         else:
             times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
         return values.retry(times, text, self._from_any_text)
@@ -116,6 +108,9 @@ def settle_clock(
     if column.dtype.is_temporal():
         return _calendar_clock(sample, coarse=column.dtype == pl.Date)
     text = values.as_text(sample)
+    form = _iso_format(str(text.first()))
+    if form and _from_iso(text, form).null_count() == 0:
+        return _calendar_clock(sample, columns.time_unit, columns.date_order, "%S" not in form)
     if not columns.time_unit and _is_compact(text):
         return Clock("compact", coarse=bool((text.str.len_bytes() == 8).all()))
     numbers = values.as_numbers(sample).cast(pl.Float64).drop_nulls()
@@ -140,9 +135,10 @@ def _calendar_clock(
 def _numeric_clock(numbers: pl.Series, columns: Columns, where: str) -> Clock:
     late = numbers.quantile(0.9, "higher") or 0
     unit = columns.time_unit
-    if unit == "excel":
-        return Clock(unit, columns.date_order, coarse=bool((numbers % 1 == 0).all()))
-    if not unit and numbers.is_between(36_526, 54_789).all():
+    like_days = not unit and numbers.is_between(*EXCEL_OUR_AGE).all()
+    if unit == "excel" or (like_days and re.search("(?i)date|[ _]at$", numbers.name)):
+        return Clock("excel", columns.date_order, coarse=bool((numbers % 1 == 0).all()))
+    if like_days:
         raise InputError(
             f"{where} holds numbers such as {late:g}, which may be a spreadsheet's dates or "
             f"seconds. Say which with {option('time_unit', 'excel')} or --time-unit s."
@@ -179,6 +175,14 @@ def _scaled(numbers: pl.Series, unit: str) -> pl.Series:
     return values.within(whole, -LATEST // int(factor), LATEST // int(factor)) * int(factor)
 
 
+def _iso_format(time: str) -> str | None:
+    if not (match := ISO.fullmatch(time)):
+        return None
+    divider, seconds, fraction, zone = match.groups()
+    clock = f"{divider}%H:%M{':%S' * bool(seconds)}{'%.f' * bool(fraction)}" if divider else ""
+    return f"%Y-%m-%d{clock}{'Z' if zone == 'Z' else '%:z' * bool(zone)}"
+
+
 def _from_iso(text: pl.Series, form: str) -> pl.Series:
     times = text.str.to_datetime(form, time_unit="us", strict=False, cache=False).dt.epoch("us")
     # The format also takes 01-02-03, as the year 1.
@@ -186,12 +190,11 @@ def _from_iso(text: pl.Series, form: str) -> pl.Series:
 
 
 def _is_compact(text: pl.Series) -> bool:
-    times = _from_spelled(_expand_compact(text.head(200)), None)
-    in_our_age = times.is_between(CALENDAR_FROM * SECOND, CALENDAR_UNTIL * SECOND).sum()
-    spread = text.head(200).str.to_lowercase().str.contains(COMPACT).all()
-    return bool(
-        spread and 0 < in_our_age == len(times) and text.str.contains(f"(?i){COMPACT}").all()
-    )
+    """Whether these are dates such as 20240309, not numbers of seconds."""
+    if not re.match(COMPACT, str(text.first()).lower()):
+        return False
+    times = _from_spelled(_expand_compact(text), None).fill_null(0)
+    return times.is_between(CALENDAR_FROM * SECOND, CALENDAR_UNTIL * SECOND).all()
 
 
 def _expand_compact(text: pl.Series) -> pl.Series:

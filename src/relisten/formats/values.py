@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import polars as pl
 
@@ -32,6 +33,9 @@ SPLITS = {
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+_PLAIN_PUNCTUATION = dict(
+    zip("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---", strict=True)
+)
 UNIT_WORDS = {
     **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], "ms"),
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], "s"),
@@ -60,6 +64,12 @@ def as_names(column: pl.Series) -> pl.Series:
     return text.replace("", None) if text.str.len_bytes().min() == 0 else text
 
 
+def as_labels(column: pl.Series) -> pl.Series:
+    """Text, and null for a blank. Ids are many, so they are trimmed when each is left only once."""
+    text = as_text(column)
+    return as_names(text) if (text < "!").any() else text
+
+
 def as_ids(column: pl.Series) -> pl.Series:
     """Integers or text. Whole numbers in floating point, as pandas leaves them, are integers."""
     if column.dtype.is_integer():
@@ -69,21 +79,30 @@ def as_ids(column: pl.Series) -> pl.Series:
         whole = numbers.cast(pl.Int64, strict=False)
         if whole.null_count() == numbers.null_count() and (whole == numbers).all():
             return whole
-    return as_names(column)
+    return as_labels(column)
 
 
 def fold(name: pl.Expr) -> pl.Expr:
-    """A name without its letter case, Unicode form and outer spaces."""
+    """A name without its letter case, Unicode form, outer spaces and typographer's marks."""
+    plain = _beyond_ascii(name).str.normalize("NFKC").str.replace_many(_PLAIN_PUNCTUATION)
     # Going through upper case folds ß and the final sigma too.
-    return name.str.normalize("NFKC").str.strip_chars().str.to_uppercase().str.to_lowercase()
+    return pl.coalesce(plain.str.to_uppercase(), name).str.strip_chars().str.to_lowercase()
 
 
-def as_context(column: pl.Series) -> pl.Series:
-    return as_names(column) if column.dtype == pl.String else column
+def tidy(name: pl.Expr) -> pl.Expr:
+    """A name without outer spaces, and with its accents composed."""
+    return pl.coalesce(_beyond_ascii(name).str.normalize("NFC"), name).str.strip_chars()
+
+
+def _beyond_ascii(name: pl.Expr) -> pl.Expr:
+    """Null for ASCII, which has only one form: finding that out by normalising it is slow."""
+    return pl.when(name.str.len_bytes() > name.str.len_chars()).then(name)
 
 
 def are_numbers(column: pl.Series) -> bool:
-    return not column.dtype.is_temporal() and as_numbers(column.drop_nulls().head(100)).count() > 0
+    if column.dtype != pl.String:
+        return column.dtype.is_numeric()
+    return column.drop_nulls().head(100).cast(pl.Float64, strict=False).count() > 0
 
 
 def is_missing(column: pl.Series) -> pl.Series:
@@ -109,45 +128,50 @@ def retry(read: pl.Series, cells: pl.Series, reread: Callable[[pl.Series], pl.Se
     return read.clone().scatter(gaps, reread(cells.gather(gaps)).cast(read.dtype))
 
 
-def as_numbers(column: pl.Series) -> pl.Series:
-    """Integers if all are, or else finite floats."""
+def as_numbers(column: pl.Series, decimal: str = ".") -> pl.Series:
+    """Integers if all are, or else finite floats. Text may have marks between its thousands."""
     if column.dtype.is_integer():
         return column
-    if not column.dtype.is_numeric():
-        column = as_text(column)
-        whole = column.cast(pl.Int64, strict=False)
-        if whole.null_count() == column.null_count():
-            return whole
-    numbers = retry(column.cast(pl.Float64, strict=False), column, _from_local_spelling)
-    return within(numbers.fill_nan(None), -1e300, 1e300)
+    if column.dtype.is_numeric():
+        return within(column.cast(pl.Float64).fill_nan(None), -1e300, 1e300)
+    text = as_text(column)
+    whole = text.cast(pl.Int64, strict=False)
+    if whole.null_count() == text.null_count():
+        return whole
+    plain = (text if decimal == "." else whole).cast(pl.Float64, strict=False)
+    return as_numbers(retry(plain, text, partial(_from_local_spelling, decimal=decimal)))
 
 
-def _from_local_spelling(text: pl.Series) -> pl.Series:
-    """Numbers with spaces, thousands marks or a decimal comma."""
-    plain = text.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
-    number = pl.first()
-    grouped = r"^-?[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
-    return (
-        plain.to_frame()
-        .select(
-            pl.when(number.str.contains(grouped % ("[, ']", r"\.")))
-            .then(number.str.replace_all("[, ']", ""))
-            .when(number.str.contains(grouped % ("[. ']", ",")))
-            .then(number.str.replace_all("[. ']", "").str.replace(",", ".", literal=True))
-            .otherwise(number.str.replace(",", ".", literal=True))
-            .cast(pl.Float64, strict=False)
-        )
-        .to_series()
-    )
+def decimal_mark(column: pl.Series, unit: str) -> str:
+    """Which of 1,234 and 1.234 is a fraction: by the other times played, or by plausibility."""
+    if column.dtype != pl.String:
+        return "."
+    text = column.str.strip_chars()
+    for mark, other in (".,", ",."):
+        if text.str.contains(
+            rf"[{mark}](\d\d?|\d{{4,}})$|(^0|\d{{4}})[{mark}]|[{other}]\d{{3}}[{mark}{other}]"
+        ).any():
+            return mark
+    if MICROSECONDS[unit] < MICROSECONDS["s"]:  # Nobody plays for 1.234 ms,
+        return "," if text.str.contains(r"\.\d{3}$").any() else "."
+    return "," if text.str.contains(r"\d\d,\d{3}$").any() else "."  # or for 201,000 s.
 
 
-def as_seconds(column: pl.Series, unit: str) -> pl.Series:
+def _from_local_spelling(text: pl.Series, decimal: str) -> pl.Series:
+    plain = text.str.normalize("NFKC").str.strip_chars().str.replace("\N{MINUS SIGN}", "-")
+    thousands = "[, ']" if decimal == "." else "[. ']"
+    is_grouped = plain.str.contains(rf"^-?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d+)?$")
+    ungrouped = plain.str.replace_all(thousands, "").zip_with(is_grouped, plain)
+    return ungrouped.str.replace(",", ".").cast(pl.Float64, strict=False)
+
+
+def as_seconds(column: pl.Series, unit: str, decimal: str = ".") -> pl.Series:
     """Durations, from numbers in `unit`, numbers with a unit of their own, or as 3:21."""
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
-    if column.dtype == pl.Datetime:
-        column = column.dt.time()  # A spreadsheet stores 0:03:21 as a time on its day 0.
-    seconds = as_numbers(column).cast(pl.Float64)
+    if column.dtype.is_temporal():
+        column = as_text(column)
+    seconds = as_numbers(column, decimal).cast(pl.Float64)
     if unit != "s":
         seconds = seconds * MICROSECONDS[unit] / 1e6
     return seconds if column.dtype.is_numeric() else retry(seconds, column, _from_spelled_duration)
@@ -155,7 +179,8 @@ def as_seconds(column: pl.Series, unit: str) -> pl.Series:
 
 def _from_spelled_duration(cells: pl.Series) -> pl.Series:
     text = as_text(cells).str.strip_chars().str.to_lowercase()
-    clock = text.str.extract_groups(r"^(?:(?:0 days )?(\d+):)?(\d+):(\d\d(?:\.\d+)?)$")
+    # A spreadsheet stores 0:03:21 as a time on its day 0.
+    clock = text.str.extract_groups(r"^(?:(?:0 days |1899-12-3\d )?(\d+):)?(\d+):(\d\d(?:\.\d+)?)$")
     hours, minutes, seconds = clock.struct.unnest().cast(pl.Float64, strict=False)
     amount, word = text.str.extract_groups(r"^([\d.,]+)\s*([a-z]+)$").struct.unnest()
     factors = {word: MICROSECONDS[unit] / 1e6 for word, unit in UNIT_WORDS.items()}

@@ -9,83 +9,65 @@ from relisten.jit import kernel
 class Codebook:
     """Numbers the distinct rows of frames that share a schema of integers and text.
 
-    Only the first column may hold integers. The book keeps one copy of each distinct
-    row, and nothing else of a frame.
+    A lone integer is its own key. Any other row is known by 128 bits of hash, which two of even a
+    billion rows share with a chance of 1e-21. The book keeps one copy of each distinct row.
     """
 
-    def __init__(self, schema: pl.Schema) -> None:
-        self._text = {
-            name: pl.Categorical(pl.Categories.random())
-            for name, dtype in schema.items()
-            if not dtype.is_integer()
-        }
-        self._tables = [_HashTable() for _ in schema]
+    def __init__(self) -> None:
+        self._slots = np.full(1024, -1, np.int32)
+        self._entries = np.zeros((512, 3), np.int64)  # two halves of a key, and its count
+        self._size = 0
         self._distinct: list[pl.DataFrame] = []
 
     def __len__(self) -> int:
-        return len(self._tables[-1].counts())
+        return self._size
 
     def encode(self, frame: pl.DataFrame, counts: np.ndarray | None = None) -> np.ndarray:
         """The Int32 number of each row. With `counts`, each stands for that many rows."""
-        frame = frame.with_columns(
-            pl.col(name).cast(pl.String).cast(dtype) for name, dtype in self._text.items()
-        )
-        codes, first_rows = self._tables[0].encode(_keys(frame.to_series(0)))
-        for table, column in zip(self._tables[1:], frame.get_columns()[1:], strict=True):
-            codes, first_rows = table.encode(codes.astype(np.int64) << 32 | _keys(column))
-        self._distinct.append(frame[first_rows])
+        texts = [name for name, dtype in frame.schema.items() if not dtype.is_integer()]
+        frame = frame.cast(dict.fromkeys(texts, pl.String))
+        if frame.width == 1 and not texts and frame.dtypes[0] != pl.Int128:
+            low = high = frame.to_series().to_numpy().astype(np.int64)
+        else:
+            low, high = (frame.hash_rows(seed).to_numpy().astype(np.int64) for seed in (1, 2))
+        codes, first_rows = self._number(low, high)
+        if len(first_rows) or not self._distinct:
+            # Adding nothing makes a copy of the text, which would else keep the whole frame alive.
+            self._distinct.append(frame[first_rows].with_columns(pl.col(texts) + ""))
         if counts is not None:
-            np.add.at(self._tables[-1].counts(), codes, counts - 1)
+            np.add.at(self._entries[:, 2], codes, counts - 1)
         return codes
 
     def rows(self) -> pl.DataFrame:
         """The distinct rows, by number, and how often each was met (`count`)."""
-        distinct = pl.concat(self._distinct).cast(dict.fromkeys(self._text, pl.String))
-        return distinct.with_columns(count=self._tables[-1].counts())
+        distinct = pl.concat(self._distinct, rechunk=True)
+        return distinct.with_columns(count=self._entries[: self._size, 2])
 
-
-def _keys(column: pl.Series) -> np.ndarray:
-    if not column.dtype.is_integer():
-        column = column.to_physical().fill_null(2**32 - 1)
-    return column.to_numpy().astype(np.int64)
-
-
-class _HashTable:
-    """Open addressing from 64-bit keys to their numbers."""
-
-    def __init__(self) -> None:
-        self._slots = np.full(1024, -1, np.int32)
-        self._entries = np.zeros((256, 2), np.int64)  # key, count
-        self._size = 0
-
-    def encode(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _number(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The number of each key, and the rows at which new keys first stand."""
-        codes, first_rows = np.empty(len(keys), np.int32), np.empty(len(keys), np.uint32)
-        known = self._size
-        done = 0
-        while done < len(keys):
+        codes, first_rows = np.empty(len(low), np.int32), np.empty(len(low), np.uint32)
+        known, done = self._size, 0
+        while done < len(low):
             if self._size == len(self._entries):
                 self._grow()
             done, self._size = _insert(
-                keys, done, self._slots, self._entries, self._size, known, codes, first_rows
+                low, high, done, self._slots, self._entries, self._size, known, codes, first_rows
             )
         return codes, first_rows[: self._size - known]
 
-    def counts(self) -> np.ndarray:
-        return self._entries[: self._size, 1]
-
     def _grow(self) -> None:
         old = self._entries
-        self._slots = np.full(4 * len(self._slots), -1, np.int32)
-        self._entries = np.zeros((4 * len(old), 2), np.int64)
+        self._slots = np.full(8 * len(old), -1, np.int32)
+        self._entries = np.zeros((2 * len(old), 3), np.int64)
         self._size = 0
-        self.encode(old[:, 0].copy())
+        self._number(old[:, 0].copy(), old[:, 1].copy())
         self._entries[: len(old)] = old
 
 
 @kernel
 def _insert(
-    keys: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
     start: int,
     slots: np.ndarray,
     entries: np.ndarray,
@@ -94,21 +76,23 @@ def _insert(
     codes: np.ndarray,
     first_rows: np.ndarray,
 ) -> tuple[int, int]:
-    """Code `keys` from `start` until they end or `entries` is full."""
+    """Code keys from `start`, by open addressing, until they end or `entries` is full."""
     mask = len(slots) - 1
-    for row in range(start, len(keys)):
-        key = keys[row]
+    for row in range(start, len(low)):
+        key = low[row]
         mixed = (key ^ (key >> 32)) * 0x2545F4914F6CDD1D
         slot = (mixed ^ (mixed >> 32)) & mask
-        while slots[slot] >= 0 and entries[slots[slot], 0] != key:
+        code = slots[slot]
+        while code >= 0 and (entries[code, 0] != key or entries[code, 1] != high[row]):
             slot = (slot + 1) & mask
-        if slots[slot] < 0:
+            code = slots[slot]
+        if code < 0:
             if size == len(entries):
                 return row, size
-            slots[slot] = size
-            entries[size, 0] = key
+            code = slots[slot] = size
+            entries[size, 0], entries[size, 1] = key, high[row]
             first_rows[size - known] = row
             size += 1
-        codes[row] = slots[slot]
-        entries[slots[slot], 1] += 1
-    return len(keys), size
+        codes[row] = code
+        entries[code, 2] += 1
+    return len(low), size

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from relisten.formats.values import fold
+from relisten.formats.values import fold, tidy
 from relisten.log.codebook import Codebook
 
 LONE_LISTENER = "listener"
@@ -55,7 +55,7 @@ class IdCoder:
             self._typed_text |= not untyped
         shape = tuple((name, dtype.base_type()) for name, dtype in keys.schema.items())
         if shape not in self._books:
-            self._books[shape] = len(self._books), Codebook(keys.schema)
+            self._books[shape] = len(self._books), Codebook()
         index, book = self._books[shape]
         return index, book.encode(keys, counts)
 
@@ -69,7 +69,9 @@ class IdCoder:
             # Polars would join a signed and an unsigned type as floats, which lose digits.
             books = [book.with_columns(pl.col(f"^{role}$").cast(pl.String)) for book in books]
         rows = pl.concat(books, how="diagonal")
-        rows = rows.with_columns(pl.col(pl.String).str.normalize("NFC"))
+        rows = rows.with_columns(
+            tidy(pl.col(text.name)) for text in rows if text.dtype == pl.String
+        )
         if role in rows.columns and not self._typed_text:
             rows = rows.with_columns(_integers_if_spelled_so(rows[role]))
         names = [name for name in NAME_COLUMNS if name in rows.columns]
@@ -116,21 +118,26 @@ def _identify_by_name(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     given = pl.col("item").cast(pl.String) if "item" in rows.columns else pl.lit(None, pl.String)
     key = pl.concat_str([fold(pl.col(name)).fill_null("") for name in names], separator="\x1f")
     dtype = rows.schema.get("item", pl.String)
-    rows = rows.lazy().with_columns(item=given, key=key).collect()
-    namesakes = (
-        rows.drop_nulls("item")
-        .sort("count", "item", descending=[True, False])
-        .unique("key", keep="first")
-        .select("key", found="item")
-    )
-    labelled = _commonest(rows.join(namesakes, on="key", how="anti"), "key", names).select(
-        "key", found=pl.concat_str(names, separator=" - ", ignore_nulls=True)
-    )
+    label = pl.concat_str(names, separator=" - ", ignore_nulls=True)
+    rows = rows.lazy().with_columns(item=given, key=key, found=label).collect()
+
+    # Only the few names that are spelled in several ways need to be matched up.
+    spellings = rows.with_row_index().filter(rows["key"].is_duplicated())
+    namesakes = spellings.drop_nulls("item").sort("count", "item", descending=[True, False])
+    best = pl.concat(
+        [namesakes.select("key", found="item"), _commonest(spellings, "key", names)["key", "found"]]
+    ).unique("key", keep="first")
+    matched = spellings["index", "key"].join(best, on="key")
+    rows = rows.with_columns(rows["found"].scatter(matched["index"], matched["found"]))
+    is_labelled = pl.col("item").is_null() & ~pl.col("key").is_in(namesakes["key"].implode())
+    rows = rows.with_columns(labelled=is_labelled, item=pl.coalesce("item", "found"))
+
     # "A - B" with "C" and "A" with "B - C" are two tracks, so they need two ids.
-    if labelled["found"].is_duplicated().any():
-        nth = pl.col("key").rank("ordinal").over("found")
-        numbered = pl.format("{} ({})", "found", nth)
-        labelled = labelled.with_columns(found=pl.when(nth > 1).then(numbered).otherwise("found"))
-    rows = rows.join(pl.concat([namesakes, labelled]), on="key", how="left", maintain_order="left")
-    item = pl.coalesce("item", "found").cast(dtype if labelled.is_empty() else pl.String)
-    return rows.with_columns(item=item).drop("key", "found")
+    alike = rows.with_row_index().filter(rows["item"].is_duplicated() & rows["labelled"])
+    clashes = alike.with_columns(nth=pl.col("key").rank("dense").over("item")).filter(
+        pl.col("nth") > 1
+    )
+    numbered = clashes.select(pl.format("{} ({})", "item", "nth")).to_series()
+    item = rows["item"].scatter(clashes["index"], numbered)
+    item = item if rows["labelled"].any() else item.cast(dtype)
+    return rows.with_columns(item).drop("key", "found", "labelled")
