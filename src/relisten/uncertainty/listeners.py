@@ -76,6 +76,10 @@ def cluster_users(log: Log, clusters: int | None = None, *, seed: int = 0) -> pl
 class _Mixture:
     """Clusters fitted by EM to counts shaped (users, zones, outcomes): the best of a few starts."""
 
+    shares: np.ndarray
+    rates: np.ndarray
+    """The chance of each outcome, shaped (clusters, zones, outcomes)."""
+
     def __init__(self, counts: np.ndarray, clusters: int, random: np.random.Generator) -> None:
         fits = []
         for _ in range(3):

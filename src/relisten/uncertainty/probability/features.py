@@ -35,7 +35,7 @@ class Hindsight:
         self.listened = partition.listened.astype(np.float64)
         if gap_threshold is not None and "played" in partition.details:
             # The gap after the previous event may end at a start derived from the time played.
-            self.listened = 1.0 - (self.played < gap_threshold)
+            self.listened = np.where(self.played < gap_threshold, 0.0, 1.0)
         self.last = _previous(self.user)
         self.usual_rate = _mean_before(self.user, self.listened, base_rate, 30.0, 0.998)
         self.usual = logit(self.usual_rate)
