@@ -9,8 +9,10 @@ import argparse
 import json
 import re
 from collections import Counter
+from functools import partial
 from itertools import cycle
 from pathlib import Path
+from statistics import geometric_mean
 from time import perf_counter
 
 import numpy as np
@@ -24,14 +26,22 @@ from relisten.compare import layout, markup
 from relisten.compare.paper import GRID, ITERATIONS
 from relisten.evaluation.metrics import MAIN
 from relisten.evaluation.paper_filter import paper_folds
-from relisten.evaluation.splits import Fold, Split
+from relisten.evaluation.splits import VALIDATION, Fold, Split
 from relisten.evaluation.trials import Runner
+from relisten.scorers import WeightedALS
 
 PAGE = Path(__file__).parents[1] / "docs" / "compare.md"
 PAPER_SIZE = {"users": 71_000, "items": 10_000, "events": 10_550_000}
 """The paper's filter leaves of this about what it left of the Deezer log."""
 SAMPLE = {"epsilon": 0.5, "alpha": 2.0, "penalty": 1.0}
 """Where on the grid the other loop is timed: once for each scheme, twice for each width."""
+CHANGES = [
+    {},
+    *({"penalty": penalty} for penalty in (1, 30)),
+    *({"alpha": alpha} for alpha in (0.3, 30)),
+    *({"scheme": scheme} for scheme in ("linear", "binary", "log-sum-posterior", "sum-confidence")),
+    {"factors": 32},
+]
 
 
 def speed() -> None:
@@ -110,44 +120,68 @@ def usual_trial(events, fold: Fold, scheme: str, factors: int) -> dict[str, floa
     return {"weighing": weighed - start, "fit and rank": perf_counter() - weighed, "ndcg@10": ndcg}
 
 
-def tables(folder: Path) -> None:
+def tables(folder: Path, only: str) -> None:
     logs = {
         "complete-journey": rl.read(folder / "complete-journey.parquet"),
         "foursquare-nyc": rl.read(folder / "foursquare-nyc.csv.gz"),
         "simulated": rl.simulate(users=2000, items=2000, events=400_000),
     }
+    sections = {"settings": partial(settings_table, logs)}
     for name, log in logs.items():
-        text = default_tables(rl.compare(log)) + paper_tables(rl.compare(log, protocol="paper"))
-        before, _, after = re.split(rf"(?s)(<!-- {name} -->.*<!-- /{name} -->)", PAGE.read_text())
-        PAGE.write_text(f"{before}<!-- {name} -->{text}<!-- /{name} -->{after}")
+        sections[f"{name} default"] = partial(default_tables, log)
+        sections[f"{name} paper"] = partial(paper_tables, log)
+    for name in filter(re.compile(only).search, sections):
+        seconds, blocks = best_time(sections[name], repeats=1)
+        opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
+        before, after = re.split(f"(?s){opening}.*{closing}", PAGE.read_text("utf-8"))
+        PAGE.write_text(f"{before}{opening}\n{markup.markdown(blocks)}\n{closing}{after}", "utf-8")
+        print(f"{name}: {seconds:.0f} s", flush=True)
 
 
-def default_tables(result: rl.Comparison) -> str:
+def settings_table(logs: dict[str, rl.Log]) -> markup.Blocks:
+    """Validation NDCG@10 on new items, with one default changed at a time."""
+    logs = logs | {"small simulated": rl.simulate(users=200, items=200, events=5000)}
+    folds = {name: Split.of(log).fold(VALIDATION) for name, log in logs.items()}
+    rows = []
+    for change in CHANGES:
+        scorer = WeightedALS(rl.Settings(**change))
+        ndcg = {
+            name: 100 * fold.measure(scorer)["new"][MAIN].mean() for name, fold in folds.items()
+        }
+        label = "".join(f"{name} {value}" for name, value in change.items()) or "defaults"
+        rows.append({"settings": label, **ndcg, "geometric mean": geometric_mean(ndcg.values())})
+    return [pl.DataFrame(rows)]
+
+
+def default_tables(log: rl.Log) -> markup.Blocks:
     """All four metrics on new items, and NDCG@10 on the other targets."""
+    result = rl.compare(log)
     shown = {kind: layout.scores(rows) for (kind,), rows in result.table.group_by("target")}
     others = {f"NDCG@10, {kind}": shown[kind]["NDCG@10"] for kind in ("repeat", "all")}
-    users = result.table["users"][0]
-    return "\n" + markup.markdown(
-        [
-            f"Default protocol, {users:,} users with a new item. {result.verdict}",
-            shown["new"].drop("p").with_columns(**others),
-            "The recommender's gain in NDCG@10:",
-            layout.gains(result.gains),
-        ]
-    )
+    return [
+        f"Default protocol, {result.table['users'][0]:,} users with a new item. {result.verdict}",
+        shown["new"].drop("p").with_columns(**others),
+        "The recommender's gain in NDCG@10:",
+        layout.gains(result.gains),
+    ]
 
 
-def paper_tables(result: rl.Comparison) -> str:
+def paper_tables(log: rl.Log) -> markup.Blocks:
+    result = rl.compare(log, protocol="paper")
     users, items, events, *_ = result.training.row(0)
     size = f"{users:,} users, {items:,} items and {events:,} training events"
-    table = layout.scores(result.table).drop("p")
-    return "\n" + markup.markdown([f"Paper protocol, {size}. {result.verdict}", table]) + "\n"
+    return [f"Paper protocol, {size}. {result.verdict}", layout.scores(result.table).drop("p")]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("speed")
-    commands.add_parser("tables").add_argument("folder", type=Path)
+    of_tables = commands.add_parser("tables")
+    of_tables.add_argument("folder", type=Path)
+    of_tables.add_argument("--only", default="", help="A pattern, such as default or foursquare.")
     arguments = parser.parse_args()
-    speed() if arguments.command == "speed" else tables(arguments.folder)
+    if arguments.command == "speed":
+        speed()
+    else:
+        tables(arguments.folder, arguments.only)

@@ -190,6 +190,8 @@ def test_a_large_log_is_sampled_and_says_so(log):
     result = rl.compare(log, schemes="log", max_events=8000, **QUICK)
     assert result.parts["events"].sum() <= 8000
     assert f"a sample of {result.source['sampled_users']} of the 150 users" in str(result)
+    on_sample = json.loads(result.table["settings"][0])["penalty"]
+    assert 1 < result.settings.penalty / on_sample < 2**0.5
 
 
 def test_a_log_without_repeats_is_compared_on_the_other_targets(log):

@@ -66,7 +66,6 @@ class DefaultProtocol:
         plan, test = self.plan, self._fold(TEST)
         kinds = [kind for kind in KINDS if kind in self.validation.targets and kind in test.targets]
         simple = baselines(self.validation.past) if plan.baselines else []
-        # The simple ones take so little time that they stay out of the count.
         fits = len(self.schemes) * (plan.trials + len(kinds)) + plan.recommender
         with Runner(fits, self.checkpoint) as runner:
             outcomes = self._search(runner)
@@ -101,10 +100,10 @@ class DefaultProtocol:
         fold, target = self.split.fold(part), self.plan.target
         users = {kind: len(targets.users) for kind, targets in fold.targets.items()}
         enough = {kind: fold.targets[kind] for kind in users if users[kind] >= LEAST_USERS}
-        if target in enough and fold.past.listens.any():
-            return Fold(fold.past, enough)
         if not fold.past.listens.any():
             raise InputError(f"There is no listen to learn from before {PARTS[part]} begins.")
+        if target in enough:
+            return Fold(fold.past, enough)
         everyone, left = len(self.split.log.users), users.get(target, 0)
         active = self.split.sizes()["users"][part]
         other = f"choose the target {next(reversed(enough))}" if enough else "use a longer log"

@@ -106,7 +106,7 @@ def baselines(past: Past) -> list[Entry]:
     counts = ["listeners", "listens"]
 
     def entry(name: str, scorer: Callable[..., Scorer], **space: list[Any]) -> Entry:
-        return Entry(name, BASELINE, lambda chosen, seed, threads: scorer(**chosen), space)
+        return Entry(name, BASELINE, lambda chosen, *_: scorer(**chosen), space, instant=True)
 
     return [
         entry("popularity", Popularity, count=counts),

@@ -1,7 +1,7 @@
 """`rl.compare` and `rl.tune`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -22,12 +22,15 @@ from relisten.compare.plan import (
 from relisten.compare.result import Comparison
 from relisten.compare.verdict import verdict
 from relisten.errors import InputError, ParameterError
+from relisten.evaluation.search import rounded
 from relisten.evaluation.splits import Split
+from relisten.evaluation.trials import Trial
 from relisten.log.clock import Time
-from relisten.log.footprint import spare_memory
+from relisten.log.footprint import estimate_pairs, spare_memory
 from relisten.log.log import Log
 from relisten.log.sample import sample_users
 from relisten.scorers import KINDS, Settings
+from relisten.scorers.settings import noise_level
 from relisten.uncertainty.presets import preset_named
 
 Values = float | Iterable[float] | None
@@ -97,13 +100,15 @@ def tune(log: Log, **options: Any) -> Settings:
     for name in options:
         checks.one_of("An option of tune", name, sorted(defaults.keys() - {"protocol"}))
     experiment = _Experiment.of(log, **defaults | options)
-    entry, chosen, _ = default.DefaultProtocol(experiment.split, experiment.plan).tune().trial
-    return settings_of(entry, chosen)
+    winner = default.DefaultProtocol(experiment.split, experiment.plan).tune()
+    return experiment.settings_for_training(winner.trial)
 
 
 @dataclass(frozen=True)
 class _Experiment:
+    log: Log
     split: Split
+    """Of `log`, or of a sample of it."""
     parts: pl.DataFrame
     plan: Plan
     arguments: dict[str, Any]
@@ -165,18 +170,29 @@ class _Experiment:
         }
         identity = digest(arguments, source, versions()) if given["resume"] else None
         plan = Plan(schemes=schemes, own=own, values=values, identity=identity, **simple)
-        return cls(split, parts, plan, arguments, source)
+        return cls(log, split, parts, plan, arguments, source)
+
+    def settings_for_training(self, winner: Trial) -> Settings:
+        """Its settings. A penalty found on a sample is scaled to suit the whole log."""
+        settings, sample = settings_of(winner.entry, winner.chosen), self.split.log
+        was_searched = self.arguments["protocol"] == "default" and "penalty" not in self.plan.values
+        if len(sample) == len(self.log) or not was_searched:
+            return settings
+        whole, part = (
+            noise_level(estimate_pairs(log), log.totals.user_events, log.totals.item_events)
+            for log in (self.log, sample)
+        )
+        return replace(settings, penalty=rounded(winner.chosen["penalty"] * whole / part))
 
     def run(self) -> Comparison:
         if self.arguments["protocol"] == "paper":
             found = paper.run_paper_protocol(self.split, self.plan)
         else:
             found = default.DefaultProtocol(self.split, self.plan).run()
-        entry, chosen, _ = found.winner.trial
         return Comparison(
             verdict=verdict(found.table.filter(target=self.plan.target)),
-            winner=entry.name,
-            settings=settings_of(entry, chosen),
+            winner=found.winner.trial.entry.name,
+            settings=self.settings_for_training(found.winner.trial),
             table=found.table,
             gains=found.gains,
             trials=found.trials,

@@ -1,6 +1,5 @@
 """The iterative filter of Sguerra et al. (2025), section 5.1."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import polars as pl
 from relisten.evaluation.metrics import Targets
 from relisten.evaluation.splits import TEST, TRAIN, VALIDATION, Fold, Split, known_items_only
 from relisten.log.partition import Partition
+from relisten.log.sample import only_users
 from relisten.scorers import Past
 
 TRAIN_ITEMS = 10
@@ -52,14 +52,13 @@ def paper_folds(split: Split) -> Filtered:
         removed_by[going] = enough[:, going].argmin(axis=0)
         stays &= ~going
 
-    log = parts[TRAIN].log.derive(lambda part: part.select(stays[part.user]))
-    feedback = log.coded_feedback.filter(pl.Series(stays).gather(log.coded_feedback["user"]))
-    log, code = known_items_only(replace(log, coded_feedback=feedback))
-    past = Past(log)
+    log, item_code = known_items_only(only_users(parts[TRAIN].log, stays))
+    past, user_code = Past(log), np.cumsum(stays) - 1
 
     def fold(user: np.ndarray, item: np.ndarray) -> Fold:
         earliest = stays[user] & (np.arange(len(user)) - user.searchsorted(user) < TARGETS)
-        return Fold(past, {"new": Targets.of_pairs(user[earliest], code[item[earliest]])})
+        targets = Targets.of_pairs(user_code[user[earliest]], item_code[item[earliest]])
+        return Fold(past, {"new": targets})
 
     removed = [
         (name, int((removed_by == number).sum()), int(events[removed_by == number].sum()))
@@ -71,11 +70,11 @@ def paper_folds(split: Split) -> Filtered:
 
 def training_statistics(past: Past) -> pl.DataFrame:
     """The paper's Table 1. Repetitions are the listens of each pair that has any."""
-    totals, repetitions = past.log.totals, pl.Series(past.listens[past.listens > 0])
+    repetitions = pl.Series(past.listens[past.listens > 0])
     return pl.DataFrame(
         {
-            "users": int(np.count_nonzero(totals.user_events)),
-            "items": int(np.count_nonzero(totals.item_events)),
+            "users": len(past.log.users),
+            "items": int(np.count_nonzero(past.log.totals.item_events)),
             "events": len(past.log),
             "median_repetitions": repetitions.median(),
             "mean_repetitions": repetitions.mean(),

@@ -45,6 +45,8 @@ class Entry:
     build: Callable[[dict[str, Any], int, int], Scorer]
     """Makes the scorer from chosen settings, a seed and a number of threads."""
     space: Space = field(default_factory=dict)
+    instant: bool = False
+    """Whether its trials are too quick to be worth keeping, or counting toward progress."""
 
 
 class Trial(NamedTuple):
@@ -98,21 +100,23 @@ class Runner:
         threads = math.ceil(thread_count() / max(len(keys), 1))
 
         def measure(key: str) -> tuple[Scores, bool]:
+            entry, chosen, seed = distinct[key]
             name = f"{hashlib.sha256(f'{by_user}{key}'.encode()).hexdigest()[:32]}.npz"
             if self.folder is not None and (self.folder / name).is_file():
                 with np.load(self.folder / name) as kept:
                     return dict(kept), True
-            entry, chosen, seed = distinct[key]
             scores = fold.measure(entry.build(chosen, seed, threads))
             if not by_user:
                 scores = {kind: metrics.mean(axis=1) for kind, metrics in scores.items()}
-            self._keep(name, scores)
+            if not entry.instant:
+                self._keep(name, scores)
             return scores, False
 
         results = {}
         for key, (scores, resumed) in zip(keys, map_threads(measure, keys), strict=True):
             results[key] = scores
-            self._advance(resumed)
+            if not distinct[key].entry.instant:
+                self._advance(resumed)
         return [results[trial.key] for trial in trials]
 
     def _keep(self, name: str, scores: dict[str, Any]) -> None:

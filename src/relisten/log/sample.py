@@ -29,22 +29,27 @@ def sample_users(
     chosen = _choose(log.totals.user_events, events, users, seed)
     if chosen.all():
         return log if log.in_memory else replace(log, partitions=list(log.map(lambda part: part)))
+    sample = only_users(log, chosen)
+    note(
+        f"Using a sample of {len(sample.users):,} of the {len(log.users):,} users (seed {seed}), "
+        f"with {len(sample):,} of the {len(log):,} events."
+    )
+    return sample
+
+
+def only_users(log: Log, chosen: np.ndarray) -> Log:
+    """The users for whom `chosen` is true, coded afresh and in memory. Items keep their codes."""
     code = np.concatenate([[0], np.cumsum(chosen)]).astype(np.int32)
     pieces = log.map(partial(_of_chosen, chosen=chosen, code=code), "Sampling users")
     events_before = np.concatenate([[0], np.cumsum(log.totals.user_events[chosen])])
     runs = groupby(pieces, lambda piece: events_before[piece.first_user] // PARTITION_EVENTS)
     user = log.coded_feedback["user"].to_numpy()
-    sample = replace(
+    return replace(
         log,
         partitions=[_joined(list(run)) for _, run in runs],
         users=log.users.filter(chosen),
         coded_feedback=log.coded_feedback.with_columns(user=code[user]).filter(chosen[user]),
     )
-    note(
-        f"Using a sample of {len(sample.users):,} of the {len(log.users):,} users (seed {seed}), "
-        f"with {events_before[-1]:,} of the {len(log):,} events."
-    )
-    return sample
 
 
 def _choose(counts: np.ndarray, events: int | None, users: int | None, seed: int) -> np.ndarray:

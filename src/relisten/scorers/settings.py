@@ -100,9 +100,10 @@ class Settings(SchemeSettings):
                 "In Python, use Recommender(**result.settings.to_dict())."
             )
         try:
-            given = content["settings"].items()
-            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in given})
-        except (KeyError, TypeError, AttributeError) as error:
+            given = {**content["settings"]}
+            given |= {name: tuple(value) for name, value in given.items() if type(value) is list}
+            return cls(**given)
+        except (KeyError, TypeError) as error:
             names = ", ".join(field.name for field in fields(cls))
             raise InputError(f'{path} must hold "settings", with keys among {names}.') from error
         except ParameterError as error:
@@ -110,10 +111,10 @@ class Settings(SchemeSettings):
 
 
 def usual_penalty(confidence: Any) -> float:
-    """(√(entries per user) + √(entries per item)) × (mean confidence)^¾.
+    """`noise_level` × (mean confidence)^¾.
 
-    The penalty removes the directions whose singular values lie below it. The first term is about
-    the greatest singular value of a random pattern of this size, so noise goes and structure stays.
+    A penalty removes the directions whose singular values lie below it, so at this one noise goes
+    and structure stays.
     """
     if isinstance(confidence, Confidence):
         offsets, columns, values = confidence.by_user
@@ -123,9 +124,16 @@ def usual_penalty(confidence: Any) -> float:
         return 1.0
     heard = np.zeros(confidence.shape[1], np.bool_)
     heard[columns] = True
-    sides = np.count_nonzero(np.diff(offsets)), np.count_nonzero(heard)
-    noise = sum((len(values) / side) ** 0.5 for side in sides)
+    noise = noise_level(len(values), np.diff(offsets), heard)
     return float(noise * np.abs(values).mean(dtype=np.float64) ** 0.75)
+
+
+def noise_level(entries: int, users: np.ndarray, items: np.ndarray) -> float:
+    """√(entries per user) + √(entries per item), over the users and items that are not zero.
+
+    It is about the greatest singular value that chance gives a pattern of this size.
+    """
+    return float(sum((entries / np.count_nonzero(side)) ** 0.5 for side in (users, items)))
 
 
 def read_json(path: str | os.PathLike[str], *formats: str) -> dict[str, Any]:
