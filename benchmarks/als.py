@@ -92,20 +92,20 @@ def compare_top_k(matrix, options):
     users = np.arange(min(matrix.shape[0], 25_000))
     queries, seen = model.user_factors[users], matrix[users]
     work = partial(top_k, queries, model.item_factors, 20, seen)
-    ours, (indices, _) = best_time(work, options.repeats)
+    ours, (_, scores) = best_time(work, options.repeats)
     timings = []
     for blas_threads in 1, thread_count():
         with threadpool_limits(1, "blas"):
             peer = implicit.cpu.als.AlternatingLeastSquares(model.factors)
         peer.user_factors, peer.item_factors = queries, model.item_factors
         with threadpool_limits(blas_threads, "blas"):
-            seconds, (theirs, _) = best_time(
+            seconds, (_, theirs) = best_time(
                 partial(peer.recommend, users, seen, 20), options.repeats
             )
         timings.append(seconds)
     print(
         f"top 20 for {len(users):,} users: {ours:.3f} s | implicit {min(timings):.2f} s, "
-        f"{min(timings) / ours:.1f}x, {np.mean(indices == theirs):.2%} the same"
+        f"{min(timings) / ours:.1f}x, {np.isclose(scores, theirs, 1e-4).mean():.2%} equal scores"
     )
     row = matrix[[0]]
     folding, query = best_time(partial(model.fold_in, row), 100)

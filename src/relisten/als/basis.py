@@ -60,9 +60,9 @@ def spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Balancer:
     """Chooses the basis for each half-step. The scores X Yᵀ are the same in every basis.
 
-    Of all bases it takes one with the least penalty, which plain ALS would need hundreds of
-    iterations to drift to. There the two sides' Gram matrices, weighted by their rows' penalties,
-    are equal. Of those bases it takes the one in which the fixed side's Gram matrix is diagonal.
+    Of all bases it takes one with the least penalty, which plain ALS only drifts towards.
+    There the two sides' Gram matrices, weighted by their rows' penalties, are equal. Of those
+    bases it takes the one in which the fixed side's Gram matrix is diagonal.
     """
 
     def __init__(self, factors: int) -> None:

@@ -60,17 +60,13 @@ class _Side:
         lengths = np.diff(self.offsets)
         self.longest = lengths.max()
         positives = lengths - np.diff(np.flatnonzero(rows.values < 0).searchsorted(self.offsets))
-        penalties = (penalty + per_entry * positives).astype(np.float32)
+        penalties = penalty + per_entry * positives
         # A row with no positive entry is best at zero, so it starts and stays there.
-        self.penalties = np.where(positives, penalties, np.inf)
+        self.penalties = np.where(positives, penalties, np.inf).astype(np.float32)
         # Row scales for the Gram matrix and, if penalties differ, for the weighted one.
-        self.scales = [np.ones_like(penalties)]
+        self.scales = [np.ones_like(self.penalties)]
         if per_entry:
-            self.scales.append(
-                np.sqrt((penalty + per_entry * positives) / (penalty + per_entry)).astype(
-                    np.float32
-                )
-            )
+            self.scales.append(np.sqrt(penalties / (penalty + per_entry)).astype(np.float32))
 
         # A row's dense products cost about as much as width / 2 entries.
         cost = self.offsets + np.arange(len(self.offsets)) * (self.width // 2)
