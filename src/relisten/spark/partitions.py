@@ -1,0 +1,58 @@
+"""The partitions of a Log, kept by Spark's executors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import polars as pl
+from pyspark import RDD, StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+
+from relisten.errors import RelistenError
+from relisten.log.partition import Partition, RemotePartitions
+from relisten.spark.arrow import to_rows
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class SparkPartitions(RemotePartitions):
+    spark: SparkSession
+    numbered: "RDD[tuple[int, Partition]]"
+    """In order, and in fewer of Spark's own partitions."""
+    length: int
+    nobody: Partition
+    """No users, but every column."""
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Any) -> Any:
+        raise RelistenError(
+            "The events of this log stay on Spark, and this needs them here. "
+            "Bring some with rl.sample_users(log, events=...)."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A function that goes to the executors may hold the Log, for its ids and settings.
+        return SparkPartitions, (None, None, self.length, self.nobody)
+
+    def map(self, function: Callable[[Partition], T], only: Sequence[int] | None) -> Iterator[T]:
+        chosen = self.numbered if only is None else self.numbered.filter(lambda it: it[0] in only)
+        results = chosen.map(lambda it: function(it[1])).persist(StorageLevel.MEMORY_AND_DISK)
+        try:
+            # Computed side by side, then fetched a piece at a time, as the driver has room.
+            results.count()
+            yield from results.toLocalIterator(prefetchPartitions=True)
+        finally:
+            results.unpersist()
+
+    def total(self, summarise: Callable[[Partition], T], merge: Callable[[T, T], T]) -> T:
+        return self.numbered.values().map(summarise).treeReduce(merge)
+
+    def derive(self, change: Callable[[Partition], Partition]) -> "SparkPartitions":
+        return replace(self, numbered=self.numbered.mapValues(change))
+
+    def rows(self, function: Callable[[Partition], pl.DataFrame]) -> DataFrame:
+        """The frames that `function` makes of the partitions, left on the executors."""
+        return to_rows(self.spark, self.numbered.values().map(function), function(self.nobody))
