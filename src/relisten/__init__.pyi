@@ -22,6 +22,7 @@ from .report import Report as Report
 from .report import figures as figures
 from .report import report as report
 from .scorers import Settings as Settings
+from .server import serve as serve
 from .services import ServiceError as ServiceError
 from .services import fetch_lastfm as fetch_lastfm
 from .services import fetch_listenbrainz as fetch_listenbrainz

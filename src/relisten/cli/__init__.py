@@ -16,6 +16,7 @@ from relisten.cli import (
     models,
     probability,
     report,
+    serve,
     uncertainty,
 )
 from relisten.errors import RelistenError
@@ -43,6 +44,7 @@ COMMANDS = (
     models.similar,
     models.explain,
     models.update,
+    serve.serve,
     loves.loves,
     loves.tracks,
     report.report,

@@ -1,0 +1,104 @@
+"""The endpoints."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import polars as pl
+from fastapi import FastAPI, Query, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from relisten.errors import ParameterError, RelistenError, UnknownIdError
+from relisten.server import messages
+from relisten.server.messages import Play, Problem, Ranked, Reason, Recommendation, Rows
+from relisten.server.watch import WatchedModel
+
+POLL_SECONDS = 0.5
+
+
+def create_app(model: str | os.PathLike[str], allowed_hosts: Sequence[str] = ("*",)) -> FastAPI:
+    """An ASGI app that serves the model file at `model`, and follows it when it is replaced."""
+    watched = WatchedModel(model)
+
+    async def follow() -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.to_thread(watched.refresh)
+
+    @asynccontextmanager
+    async def following(_: FastAPI) -> AsyncIterator[None]:
+        task = asyncio.create_task(follow())
+        yield
+        task.cancel()
+
+    app = FastAPI(
+        title="relisten",
+        version=version("relisten"),
+        lifespan=following,
+        redoc_url=None,
+        responses={"4XX": {"model": Problem, "description": "What is wrong with the request."}},
+        exception_handlers={RelistenError: _refuse, RequestValidationError: _refuse},
+    )
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=messages.MAX_BODY_BYTES)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=allowed_hosts, www_redirect=False)
+
+    @app.get("/recommend", response_model=Rows[Recommendation])
+    def recommend(query: Annotated[messages.UserQuery, Query()]) -> Any:
+        """Items for a user. An unknown user gets trending items, marked so."""
+        options = dict(query)
+        return _rows(watched.current.model.recommend(options.pop("user"), **options))
+
+    @app.post("/recommend", response_model=Rows[Recommendation])
+    def recommend_for_history(request: messages.ListRequest) -> Any:
+        """Items for a user, or for a history of plays, which is not stored."""
+        if (request.user is None) == (request.history is None):
+            raise ParameterError("Give either user or history.")
+        options = dict(request)
+        if request.history is not None:
+            options["history"] = [dict(p) if isinstance(p, Play) else p for p in request.history]
+        return _rows(watched.current.model.recommend(options.pop("user"), **options))
+
+    @app.get("/similar", response_model=Rows[Ranked])
+    def similar(query: Annotated[messages.SimilarQuery, Query()]) -> Any:
+        """Items like this one."""
+        return _rows(watched.current.model.similar(query.item, query.n))
+
+    @app.get("/explain", response_model=Rows[Reason])
+    def explain(query: Annotated[messages.ExplainQuery, Query()]) -> Any:
+        """The user's past items that lead to this one, and how reliable their plays were."""
+        return _rows(watched.current.model.explain(query.user, query.item, query.n))
+
+    @app.get("/health")
+    async def health() -> messages.Health:
+        """Which model is being served."""
+        served, loaded = watched.current
+        return messages.Health(
+            status="stale" if watched.stale else "ok",
+            method=served.method,
+            users=len(served.users),
+            items=len(served.items),
+            end=served.end,
+            loaded=loaded,
+        )
+
+    return app
+
+
+def _rows(table: pl.DataFrame) -> dict[str, Any]:
+    return {"items": table.to_dicts()}
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        # FastAPI's own reply repeats the input, which may be huge, or a NaN that JSON cannot hold.
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:4])
+        status, detail = 422, "; ".join(faults)
+    else:
+        status, detail = 404 if isinstance(error, UnknownIdError) else 400, str(error)
+    return JSONResponse({"detail": detail[:1000].encode(errors="replace").decode()}, status)
