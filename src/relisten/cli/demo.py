@@ -31,7 +31,7 @@ def demo(
         folder.mkdir(parents=True, exist_ok=True)
     plays, model_file, page = (folder / name for name in _FILES)
     print("A tour of relisten. The log is simulated: its listeners and music are invented.")
-    log = rl.simulate(users=500, items=1_500, events=100_000, seed=seed)
+    log = rl.simulate(users=250, items=800, events=50_000, seed=seed)
     rl.write(log, plays)
 
     _step("What the log holds", "inspect", plays)

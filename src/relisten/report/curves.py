@@ -12,16 +12,18 @@ from relisten.errors import InputError
 from relisten.log.log import Log
 from relisten.report import style, words
 from relisten.report.figure import Figure, from_log
-from relisten.report.style import BLUE, MUTED, ORANGE, PALE
+from relisten.report.style import BLUE, ORANGE, PALE
 from relisten.uncertainty.curves import playcount_curve, recency_curve
-from relisten.uncertainty.presets import preset_named
+from relisten.uncertainty.presets import DEFAULT, preset_named
 from relisten.uncertainty.shape import Shape, playcount_shape, recency_shape
 
 CHANCE = "Chance of a listen"
 PLAYCOUNT = "Earlier listens to the track"
 RECENCY = "Time since the last listen"
 
-_LEAST_EVENTS = 10
+_LEAST_EVENTS = 20
+_LEAST_SHARE = 0.001
+"""The curve is drawn while it has so many events, and this share of those that it began with."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class PlaycountCurve:
         table, cap = playcount_curve(log, **settings), settings.get("max_playcount")
         shape = playcount_shape(log, max_playcount=cap, seed=seed)
         least = cap or max([5, *(turn.start + 1 for turn in shape.turns)])
-        shown = (pl.col("events") >= _LEAST_EVENTS) | (pl.col("playcount") <= least)
+        events = pl.col("events")
+        enough = (events >= _LEAST_EVENTS) & (events >= _LEAST_SHARE * events.first())
+        shown = enough | (pl.col("playcount") <= least)
         return cls(table.filter(shown), shape)
 
 
@@ -52,12 +56,15 @@ class RecencyCurve:
     def of(cls, log: Log, *, seed: int = 0, **settings: Any) -> "RecencyCurve":
         preset = preset_named(settings.get("preset"))
         log = preset.labelled(log)
+        if settings.get("bins") is None and preset is DEFAULT:
+            # Finer than the surface's bins, which must share their events among play counts.
+            settings["bins"] = int(np.clip(len(log) ** (1 / 3), 5, 100))
         table = recency_curve(log, **settings)
         least = settings.get("min_recency") or preset.min_recency
         return cls(table, recency_shape(log, min_recency=least, seed=seed))
 
 
-@from_log(PlaycountCurve.of)
+@from_log(PlaycountCurve.of, "Sguerra, Fig. 1")
 def playcount(source: PlaycountCurve) -> Figure:
     """The chance of a listen by play count, with its HDI. Settings: `rl.playcount_curve`'s.
 
@@ -77,7 +84,7 @@ def playcount(source: PlaycountCurve) -> Figure:
     return Figure("Listens by play count", finding, table, draw)
 
 
-@from_log(PlaycountCurve.of)
+@from_log(PlaycountCurve.of, "Sguerra, Fig. 1")
 def playcount_evidence(source: PlaycountCurve) -> Figure:
     """The events at each play count, and the width of the HDI that they give."""
     table = require_repeats(source.table).with_columns(
@@ -107,17 +114,16 @@ def playcount_evidence(source: PlaycountCurve) -> Figure:
             style.headline(axes, "HDI width in points (dashed)", 0.988, color=ORANGE, ha="right")
 
     finding = (
-        f"There are {words.counted(first['events'], 'first hearing')}, and "
-        f"{words.counted(last['events'], 'event')} after "
-        f"{words.counted(last['playcount'], 'listen')}"
+        f"Of {words.counted(first['events'], 'first hearing')}, {last['events']:,} led to a return "
+        f"after {words.counted(last['playcount'], 'listen')}"
     ) + has_skips * (
-        f"; the HDI is {100 * first['hdi_width']:.1f} points wide at the one end and "
-        f"{100 * last['hdi_width']:.1f} at the other"
+        f"; over that span, the HDI's width goes from {100 * first['hdi_width']:.1f} to "
+        f"{100 * last['hdi_width']:.1f} percentage points"
     )
-    return Figure("The evidence at each play count", f"{finding}.", table, draw)
+    return Figure("Evidence by play count", f"{finding}.", table, draw)
 
 
-@from_log(RecencyCurve.of)
+@from_log(RecencyCurve.of, "Sguerra, Fig. 2")
 def recency(source: RecencyCurve) -> Figure:
     """The chance of a listen by recency, with its HDI. Settings: `rl.recency_curve`'s."""
     table = require_skips(require_repeats(source.table))
@@ -132,7 +138,7 @@ def recency(source: RecencyCurve) -> Figure:
     return Figure("Listens by recency", finding, table, draw)
 
 
-@from_log(RecencyCurve.of)
+@from_log(RecencyCurve.of, "Sguerra, Fig. 2")
 def recency_evidence(source: RecencyCurve) -> Figure:
     """The events in each bin of recency."""
     table = require_repeats(source.table)
@@ -165,7 +171,7 @@ def require_repeats(table: pl.DataFrame) -> pl.DataFrame:
 
 def require_skips(table: pl.DataFrame) -> pl.DataFrame:
     if not _has_skips(table):
-        raise InputError("The chance of a listen is not drawn: there are no skips to tell it from.")
+        raise InputError("None of these events is a skip, so the chance of a listen is not drawn.")
     return table
 
 
@@ -186,7 +192,8 @@ def _draw_curve(
         style.headline(axes, "▬ raw rate", 0.988, color=ORANGE, ha="right")
     else:
         overall = rows["listens"].sum() / rows["events"].sum()
-        axes.axhline(overall, color=MUTED, linewidth=0.8, dashes=(4, 3))
+        axes.axhline(overall, **style.DASHED)
+        style.headline(axes, "- - overall", 0.988, ha="right")
     # A narrow axis would blow noise up into hills.
     low, high = axes.get_ylim()
     spare = max(0.05 - (high - low), 0) / 2

@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -48,6 +48,8 @@ class Figure:
     height: float = 2.9
     """In inches."""
     projection: str | None = None
+    origin: str = ""
+    """The published figure that it repeats, if any."""
 
     def __repr__(self) -> str:
         return plain(f"<Figure: {self.title}. {self.finding}>")
@@ -64,7 +66,7 @@ class Figure:
             canvas = matplotlib.figure.Figure((WIDTH, self.height))
             # Fixed margins take half the time of a layout engine, and line the panels up.
             bottom, top = 0.5 / self.height, 1 - 0.34 / self.height
-            canvas.subplots_adjust(left=0.125, right=0.965, bottom=bottom, top=top)
+            canvas.subplots_adjust(left=0.125, right=0.955, bottom=bottom, top=top)
             self.draw(canvas.add_subplot(projection=self.projection))
             return canvas
 
@@ -111,20 +113,24 @@ def check_output(path: str | os.PathLike[str], extensions: Collection[str]) -> s
 class FigureCall(Protocol):
     """Takes a log and settings, or the result of an analysis that was already run."""
 
+    __name__: str
+
     def __call__(self, source: Any, /, **settings: Any) -> Figure: ...
 
 
-def from_log(analyse: Callable[..., Result]) -> Callable[[Callable[[Result], Figure]], FigureCall]:
+def from_log(
+    analyse: Callable[..., Result], origin: str = ""
+) -> Callable[[Callable[[Result], Figure]], FigureCall]:
     """Let a function that draws the result of `analyse` also take its log and settings."""
 
     def decorate(draw: Callable[[Result], Figure]) -> FigureCall:
         @functools.wraps(draw)
         def call(source: Any, /, **settings: Any) -> Figure:
             if isinstance(source, Log):
-                return draw(analyse(source, **settings))
-            if settings or not isinstance(source, draw.__annotations__["source"]):
+                source = analyse(source, **settings)
+            elif settings or not isinstance(source, draw.__annotations__["source"]):
                 raise ParameterError(f"Give {draw.__name__} a log, as rl.read returns it.")
-            return draw(source)
+            return replace(draw(source), origin=origin)
 
         del call.__wrapped__  # So that help shows the settings.
         return call

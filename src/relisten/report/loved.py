@@ -16,23 +16,24 @@ from relisten.report.style import BLUE, MUTED, ORANGE
 
 _PLAYS_SO_FAR = "The user's plays so far"
 _MOST_POINTS = 1_000
+_MOST_TRACKS = 150
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 1")
 def love_distribution(source: Loves) -> Figure:
-    """Figure 1: the share of users with at most so many loves."""
+    """The share of users with at most so many loves."""
     return _distribution(source, source.love_distribution, source.kind)
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 2")
 def play_distribution(source: Loves) -> Figure:
-    """Figure 2: the share of users with at most so many plays."""
+    """The share of users with at most so many plays."""
     return _distribution(source, source.play_distribution, "play")
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 3")
 def loves_against_plays(source: Loves) -> Figure:
-    """Figure 3: a dot for each user, or for 1,000 of them spread evenly by their plays."""
+    """A dot for each user, or for 1,000 of them spread evenly by their plays."""
     _require_users(source.profiles.height)
     profiles, kind = source.profiles, source.kind
     shown = style.thinned(profiles.sort("plays", maintain_order=True), _MOST_POINTS)
@@ -52,16 +53,16 @@ def loves_against_plays(source: Loves) -> Figure:
     return Figure(f"{kind.capitalize()}s against plays", f"{finding}.", profiles, draw)
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 4")
 def love_accumulation(source: Loves) -> Figure:
-    """Figure 4: one user's loves as their plays add up."""
+    """One user's loves as their plays add up."""
     table, kind = _require_dates(source, source.accumulation), source.kind
     plays, given = table.row(-1)
     half = table.filter(pl.col("loves") >= given / 2)["plays"][0]
 
     def draw(axes: Axes) -> None:
         rows = style.thinned(table)
-        axes.plot([0, plays], [0, given], color=MUTED, linewidth=0.8, dashes=(4, 3))
+        axes.plot([0, plays], [0, given], **style.DASHED)
         axes.step(rows["plays"], rows["loves"], color=BLUE, where="post")
         axes.set_ylim(bottom=0)
         style.count_axis(axes.xaxis)
@@ -75,29 +76,30 @@ def love_accumulation(source: Loves) -> Figure:
     return Figure(f"One listener's {kind}s", finding, table, draw)
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 5")
 def love_share(source: Loves) -> Figure:
-    """Figure 5: the mean share of a user's loves in each interval of their play count."""
+    """The mean share of a user's loves in each interval of their play count."""
     rate = _require_dates(source, source.rate)
     first = rate.row(0, named=True)
     finding = (
-        f"On average, {first['share']:.0%} of a user's {source.kind}s come in their first "
-        f"{words.counted(first['plays_to'], 'play')}. Short histories add nothing further right, "
-        "so this curve cannot show a trend."
+        f"{first['share']:.0%} of a user's {source.kind}s come in their first "
+        f"{words.counted(first['plays_to'], 'play')}"
+    ) + (", on average. Short histories add nothing further right, so the slope is no trend") * (
+        first["users"] > 1
     )
-    return _shares(source, f"When {source.kind}s come: the paper's curve", finding, spread=False)
+    return _shares(source, f"When {source.kind}s come", f"{finding}.", spread=False)
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 6")
 def love_share_spread(source: Loves) -> Figure:
-    """Figure 6: Figure 5 with the standard deviation over users."""
+    """Figure 5 with the standard deviation over users."""
     first = _require_dates(source, source.rate).row(0, named=True)
     _require_users(first["users"])
     finding = (
         f"In the first {words.counted(first['plays_to'], 'play')}, the share has a standard "
         f"deviation of {100 * first['sd']:.0f} points between users, around {first['share']:.0%}."
     )
-    return _shares(source, "How much users differ in that", finding, spread=True)
+    return _shares(source, "How far users differ", finding, spread=True)
 
 
 @from_log(loves)
@@ -105,28 +107,29 @@ def love_rate(source: Loves) -> Figure:
     """The corrected Figure 5: observed over expected loves, which is 1 at a constant rate."""
     if source.late_share is None:
         raise InputError(source.findings["rate"])
-    # An interval that expects under one love would set the scale, and say nothing.
-    rows = source.rate.filter(pl.col("expected") >= min(1, source.rate["expected"].max()))
+    # An interval that expects hardly a love would set the scale, and say nothing.
+    expected = pl.col("expected")
+    rows = source.rate.filter(expected >= (expected.max() / 4).clip(upper_bound=3))
 
     def draw(axes: Axes) -> None:
         ratio, low, high = rows.select("ratio", "low", "high").to_numpy().T
-        axes.axhline(1, color=MUTED, linewidth=0.8, dashes=(4, 3))
+        axes.axhline(1, **style.DASHED)
         style.band(axes, _middles(rows), ratio, low, high)
         axes.set_ylim(0, max(2, 1.15 * ratio.max()))
         axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
         style.count_axis(axes.xaxis)
         style.label(axes, _PLAYS_SO_FAR, "Observed ÷ expected, with 95% interval")
 
-    return Figure(f"When {source.kind}s come: corrected", source.findings["rate"], rows, draw)
+    return Figure(f"When {source.kind}s come, corrected", source.findings["rate"], rows, draw)
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 7")
 def track_effects(source: Loves) -> Figure:
-    """Figure 7: (after - before) / all listens, for each track that one user loved."""
+    """(after - before) / all listens, for each track that one user loved."""
     table = _require_dates(source, source.track_effects)
 
     def draw(axes: Axes) -> None:
-        rows = style.thinned(table.with_row_index(offset=1), 150)
+        rows = style.thinned(table.with_row_index(offset=1), _MOST_TRACKS)
         x, effect = rows["index"].to_numpy(), rows["effect"].to_numpy()
         colours, size = np.where(effect < 0, ORANGE, BLUE), min(600 / len(x), 16)
         axes.axhline(0, color=MUTED, linewidth=0.8)
@@ -140,13 +143,13 @@ def track_effects(source: Loves) -> Figure:
     finding = (
         f"{_who(source)} played {(effect > 0).sum():,} of {words.counted(table.height, 'track')} "
         f"more after the {source.kind} than before, and {(effect < 0).sum():,} less."
-    )
-    return Figure(f"One listener's tracks after a {source.kind}", finding, table, draw)
+    ) + f" {_MOST_TRACKS} of them are drawn." * (table.height > _MOST_TRACKS)
+    return Figure("One listener, track by track", finding, table, draw)
 
 
-@from_log(loves)
+@from_log(loves, "Jawaheer, Fig. 8")
 def user_effects(source: Loves) -> Figure:
-    """Figure 8: how the users' mean effects are spread."""
+    """How the users' mean effects are spread."""
     table = _require_dates(source, source.user_effects)
     _require_users(table.height)
 
@@ -158,7 +161,7 @@ def user_effects(source: Loves) -> Figure:
         style.percent_axis(axes.yaxis)
         style.label(axes, "Mean of (after − before) ÷ all listens", "Share of users")
 
-    title = f"After a {source.kind}: the paper's effect"
+    title = f"After a {source.kind}"
     return Figure(title, source.findings["effect"], table, draw)
 
 
@@ -175,12 +178,13 @@ def controlled_effect(source: Loves) -> Figure:
         shown = [names[measure] for measure in rows["measure"]]
         style.intervals(axes, shown, rows.select("value", "low", "high"), null=0)
         for place, value in enumerate(rows["value"]):
-            axes.text(value, place - 0.14, f"{value:+z.2f}", ha="center", weight="bold")
+            spelled, ground = f"{value:+z.2f}", {"color": "white", "pad": 1}
+            axes.text(value, place - 0.14, spelled, ha="center", weight="bold", bbox=ground)
         days = f"{source.window_days:g} days"
         style.label(axes, f"Extra listens in {days}", "Against similar tracks, with 95% interval")
 
     finding = f"{findings['controlled']} {findings['placebo']}"
-    return Figure(f"After a {kind}: controlled", finding, rows, draw)
+    return Figure(f"After a {kind}, with controls", finding, rows, draw)
 
 
 @from_log(loves)

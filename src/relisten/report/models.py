@@ -10,7 +10,7 @@ from relisten.compare.verdict import TARGET_WORDS
 from relisten.errors import InputError
 from relisten.report import style
 from relisten.report.figure import Figure, from_log
-from relisten.report.style import BLUE, MUTED
+from relisten.report.style import BLUE
 from relisten.uncertainty.probability.evaluation import (
     ProbabilityEvaluation,
     evaluate_listen_probability,
@@ -24,9 +24,9 @@ def comparison(source: Comparison) -> Figure:
     rows = source.table.filter(target=target)
 
     def draw(axes: Axes) -> None:
-        points = rows.select(100 * pl.col("difference", "low", "high").fill_null(0))
+        points = rows.select(pl.col("difference", "low", "high").fill_null(0) * 100)
         style.intervals(axes, rows["method"].to_list(), points, null=0)
-        style.label(axes, "Points, with 95% interval", "NDCG@10, less the leader's on validation")
+        style.label(axes, "Points, with 95% interval", "Difference in NDCG@10 from the leader")
 
     title = f"The methods on {TARGET_WORDS[target]}"
     return Figure(title, source.verdict, rows, draw, height=1 + 0.2 * rows.height)
@@ -34,7 +34,7 @@ def comparison(source: Comparison) -> Figure:
 
 @from_log(evaluate_listen_probability)
 def calibration(source: ProbabilityEvaluation) -> Figure:
-    """Observed against predicted listens. Takes a log, or `rl.evaluate_listen_probability`'s result."""
+    """Observed against predicted listens, from `rl.evaluate_listen_probability` or its log."""
     if source.auc is None:
         raise InputError(source.finding)
     bins = source.calibration
@@ -42,7 +42,7 @@ def calibration(source: ProbabilityEvaluation) -> Figure:
     def draw(axes: Axes) -> None:
         predicted, observed, low, high = bins["predicted", "observed", "low", "high"].to_numpy().T
         ends = np.array([min(predicted.min(), low.min()), max(predicted.max(), high.max())])
-        axes.plot(ends, ends, color=MUTED, linewidth=0.8, dashes=(4, 3))
+        axes.plot(ends, ends, **style.DASHED)
         axes.vlines(predicted, low, high, color=BLUE, linewidth=1.3)
         axes.plot(predicted, observed, "o", color=BLUE)
         axes.margins(0.04)

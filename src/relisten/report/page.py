@@ -82,13 +82,15 @@ def report(
     log = whole if user is None else _alone(whole, user_code(whole, user))
     summary = inspect(log)
 
-    parts = [sections.listener(log)] if summary.users == 1 else []
+    parts = [sections.listener(whole, user)] if summary.users == 1 else []
     parts += sections.curves(log, preset, seed)
     if calibration:
         parts.append(sections.calibration(log, seed))
     parts += sections.feedback(log, seed)
     if compare:
         parts.append(_compared(whole, compare, seed))
+    if summary.users > 1:
+        parts.append(sections.listeners(summary.users))
 
     page = Report(
         _render(title=title, user=user, preset=preset, summary=summary, sections=parts),

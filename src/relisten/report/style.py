@@ -25,6 +25,9 @@ BLUE, ORANGE, PALE = "#0072b2", "#c85200", "#b9d3e6"
 INK, MUTED, RULE = "#1c2530", "#566270", "#e4e7eb"
 SCALE = ListedColormap(colormaps["viridis"](np.linspace(0, 0.92, 128)))
 
+DASHED: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "dashes": (4, 3)}
+"""For a line to compare with."""
+
 STYLE: dict[str, Any] = {
     "font.size": 9.5,
     "text.color": INK,
@@ -38,8 +41,7 @@ STYLE: dict[str, Any] = {
     "axes.spines.left": False,
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "axes.titley": 1,
-    "axes.xmargin": 0.02,
+    "axes.xmargin": 0.03,
     "axes.ymargin": 0.08,
     "grid.color": RULE,
     "grid.linewidth": 0.7,
@@ -62,8 +64,8 @@ STYLE: dict[str, Any] = {
 }
 
 _TIMES = {
-    "1 day": DAY,
     "1 hour": HOUR,
+    "1 day": DAY,
     "1 min": MINUTE,
     "30 days": 30 * DAY,
     "1 s": 1,
@@ -75,6 +77,7 @@ _TIMES = {
     "3 days": 3 * DAY,
     "90 days": 90 * DAY,
     "3 min": 3 * MINUTE,
+    "5 min": 5 * MINUTE,
 }
 """Ticks for a recency, the most wanted first."""
 
@@ -97,7 +100,7 @@ def band(axes: Axes, x: ArrayLike, y: Any, low: Any, high: Any, colour: Any = BL
 
 
 def intervals(axes: Axes, names: Sequence[str], rows: pl.DataFrame, null: float) -> None:
-    """A line for each row of (value, low, high). A dot is filled if its interval excludes `null`."""
+    """A line for each row of (value, low, high), with a filled dot if it excludes `null`."""
     value, low, high = rows.cast(pl.Float64).to_numpy().T
     place, clear = np.arange(len(names)), (low > null) | (high < null)
     shown = [" ".join(plain(name).split())[:24] for name in names]
@@ -107,11 +110,11 @@ def intervals(axes: Axes, names: Sequence[str], rows: pl.DataFrame, null: float)
     axes.set_yticks(place, shown, color=INK)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.margins(x=0.08)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
-    axes.figure.subplots_adjust(left=0.04 + 0.0175 * max(map(len, shown)))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.figure.subplots_adjust(left=0.05 + 0.0175 * max(map(len, shown)))
 
 
-def percent_axis(axis: Axis, ticks: int = 5) -> None:
+def percent_axis(axis: Axis, ticks: int = 6) -> None:
     axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 6):zg}%"))
 
@@ -129,7 +132,7 @@ def log_count_axis(axis: Axis, least: float, most: float, ticks: int = 7) -> Non
     _spaced_ticks(axis, places, own, ticks)
 
 
-def time_axis(axis: Axis, least: float, most: float, ticks: float = 6.4) -> None:
+def time_axis(axis: Axis, least: float, most: float, ticks: float = 6.1) -> None:
     """Tick an axis whose positions are `log10` of seconds, in minutes, hours and days."""
     places = {name: float(np.log10(seconds)) for name, seconds in _TIMES.items()}
     _spaced_ticks(axis, places, {duration(s): float(np.log10(s)) for s in (least, most)}, ticks)

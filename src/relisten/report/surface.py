@@ -17,11 +17,11 @@ from relisten.uncertainty.surface import Surface
 _MESH = 60
 
 
-@from_log(Surface.fit)
+@from_log(Surface.fit, "Sguerra, Fig. 3a")
 def surface(source: Surface) -> Figure:
     """The posterior means in 3D. Takes a log with `rl.Surface.fit`'s settings, or a Surface."""
     cells, grid = _cells(source), source.grid
-    mean = _plane(source, cells["mean"])
+    mean, colours = _plane(source, cells["mean"]), _colour_range(cells)
 
     def draw(axes: Any) -> None:
         x, y = np.meshgrid(np.log10(source.positions), np.log1p(np.arange(len(mean)) + 1))
@@ -31,17 +31,18 @@ def surface(source: Surface) -> Figure:
             rcount=_MESH,
             ccount=2 * _MESH,
             cmap=SCALE,
-            norm=_colour_range(cells),
+            norm=colours,
             linewidth=0.15,
             edgecolor=(1, 1, 1, 0.35),
             rasterized=True,
         )
         axes.set_position((-0.03, 0.07, 1, 0.97))
-        axes.set_box_aspect((1.5, 1.15, 0.75), zoom=1.1)
+        axes.set_box_aspect((1.55, 1.15, 0.8), zoom=1.14)
         axes.view_init(24, -58)
-        style.time_axis(axes.xaxis, source.positions[0], source.positions[-1], 4.5)
-        style.log_count_axis(axes.yaxis, 1, len(mean), 4)
-        style.percent_axis(axes.zaxis, 3)
+        axes.set_zlim(min(mean.min(), colours.vmin), max(mean.max(), colours.vmax))
+        style.time_axis(axes.xaxis, source.positions[0], source.positions[-1], 4.2)
+        style.log_count_axis(axes.yaxis, 1, len(mean), 5)
+        style.percent_axis(axes.zaxis, 4)
         for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
             axis.set_pane_color((1, 1, 1, 0))
             axis.line.set_color(RULE)
@@ -60,7 +61,7 @@ def surface(source: Surface) -> Figure:
     return Figure("The surface", finding, cells, draw, projection="3d")
 
 
-@from_log(Surface.fit)
+@from_log(Surface.fit, "Sguerra, Fig. 3b")
 def surface_projection(source: Surface) -> Figure:
     """The surface from the side: a few play counts by recency, each with its HDI."""
     cells, cap = _cells(source), source.grid.max_playcount
@@ -109,19 +110,19 @@ def heat_map(source: Surface) -> Figure:
         axes.figure.subplots_adjust(left=0.09, right=0.84)
         box = axes.get_position()
         key = axes.figure.add_axes((0.855, box.y0, 0.025, box.height))
-        axes.figure.colorbar(shades, key).outline.set_visible(False)
+        axes.figure.colorbar(shades, key, extend="both").outline.set_visible(False)
         style.percent_axis(key.yaxis)
-        style.time_axis(axes.xaxis, edges[0], edges[-1], 5.5)
+        style.time_axis(axes.xaxis, edges[0], edges[-1], 5.3)
         style.log_count_axis(axes.yaxis, 1, len(weight), 9)
         style.label(axes, RECENCY, "Earlier listens")
         style.headline(axes, CHANCE, 0.988, ha="right")
 
-    share = solid["events"].sum() / cells["events"].sum()
+    share = 1000 * int(solid["events"].sum()) // int(cells["events"].sum()) / 1000
     finding = (
-        f"{solid.height:,} of the {cells.height:,} cells, with {share:.0%} of the events, rest "
+        f"{solid.height:,} of the {cells.height:,} cells, with {share:.1%} of the events, rest "
         f"mostly on data. A cell with under {sum(source.prior):,.0f} events rests mostly on the "
         "prior, and is faded."
-    )
+    ) + " The top row pools all higher play counts." * (source.grid.outside == "nearest")
     return Figure("Where the surface rests on data", finding, cells, draw)
 
 
@@ -138,7 +139,7 @@ def _plane(source: Surface, column: pl.Series) -> np.ndarray:
 
 
 def _colour_range(cells: pl.DataFrame) -> Normalize:
-    """That of the means, but at least five points, so that noise gets no strong colours."""
-    mean = cells["mean"].to_numpy()
-    high = min(max(mean.max(), np.median(mean) + 0.025), 1)
-    return Normalize(max(min(mean.min(), high - 0.05), 0), high)
+    """That of nearly all the means, but at least five points, so that noise shows little."""
+    low, middle, high = np.quantile(cells["mean"].to_numpy(), [0.01, 0.5, 0.99])
+    high = min(max(high, middle + 0.025), 1)
+    return Normalize(max(min(low, high - 0.05), 0), high)

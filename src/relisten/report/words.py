@@ -71,8 +71,8 @@ def shape_sentence(shape: Shape, along: str, where: Callable[[Stretch], str]) ->
         )
     if not shape.turns:
         return (
-            f"The chance of a listen shows no measurable change with {along}: in a bootstrap over "
-            f"{shape.over}, every difference is within chance."
+            f"The chance of a listen shows no measurable change with {along}: its ups and downs "
+            f"are within what another draw of {shape.over} would give."
         )
     first, steps = shape.turns[0], []
     for before, turn in pairwise(shape.turns):

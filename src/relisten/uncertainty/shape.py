@@ -160,10 +160,10 @@ def _turns(rate: np.ndarray, margins: np.ndarray) -> list[int]:
     best = {(at, up, 1): [at] for at in range(len(rate)) for up in (False, True)}
     for to in range(len(rate)):
         for (at, up, length), path in list(best.items()):
-            if at < to and length < _MOST_TURNS and surplus[at, to] > 0:
-                if up == (rate[to] > rate[at]):
-                    key = to, not up, length + 1
-                    best[key] = max(best.get(key, []), [*path, to], key=worth)
+            clear = at < to and surplus[at, to] > 0
+            if clear and up == (rate[to] > rate[at]) and length < _MOST_TURNS:
+                key = to, not up, length + 1
+                best[key] = max(best.get(key, []), [*path, to], key=worth)
     return max([[], *best.values()], key=worth)
 
 
