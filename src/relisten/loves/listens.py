@@ -145,7 +145,8 @@ def _search_each(
 
 @kernel
 def _alike(count: int, other: int) -> bool:
-    return 5 * abs(count - other) <= max(count, other)
+    """Equal, or for counts above 7 within a seventh."""
+    return 7 * abs(count - other) < max(min(count, other), 1)
 
 
 @kernel

@@ -26,7 +26,7 @@ def choose_schemes(schemes: Sequence[str] | str | None) -> list[str]:
 
 
 def usual_cut(log: Log, loves: pl.DataFrame) -> int:
-    """The moment by which 70% of the loves and bans that follow the log's first event were given."""
+    """The moment by which 70% of the loves and bans since the log's first event were given."""
     first = log.totals.first or 0
     times = loves["time"].filter(loves["time"] >= first).sort()
     return times[int(_SHARE_BEFORE_CUT * len(times))] if len(times) else first

@@ -122,7 +122,8 @@ class Loves(Printable):
         trend = "falls" if share.high < 0.5 else "rises" if share.low > 0.5 else "shows no change"
         return (
             f"The {self.kind} rate {trend} as plays accumulate: {share.value:.1%} of {self.kind}s "
-            f"come in the later half of a history (95% interval {share.low:.1%} to {share.high:.1%})."
+            "come in the later half of a history "
+            f"(95% interval {share.low:.1%} to {share.high:.1%})."
         )
 
     def _effect_finding(self) -> str:
@@ -149,13 +150,13 @@ class Loves(Printable):
         )
 
     def _placebo_finding(self) -> str:
-        when = f"{self.window_days:g} days before the {self.kind}"
         if (found := self.placebo) is None:
-            return f"There is no placebo: too few matched {self.kind}s have a history from long before."
+            return f"There is no placebo: too few matched {self.kind}s have enough history before."
         differs = found.low > 0 or found.high < 0
         return (
-            f"The placebo, {when}, shows {_difference(found)} ({_figures(found, self.kind)})"
-            + f", so the tracks compared differ beforehand" * differs
+            f"The placebo, {self.window_days:g} days before the {self.kind}, shows "
+            f"{_difference(found)} ({_figures(found, self.kind)})"
+            + ", so the tracks compared differ beforehand" * differs
             + "."
         )
 

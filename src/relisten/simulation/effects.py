@@ -34,6 +34,8 @@ class Effects(NamedTuple):
     """Loves for each listen."""
     love_burst: float = 3.0
     """A love waits for a track with this many listens in a row, each within days of the last."""
+    love_trigger: float = 0.0
+    """The chance of a love at each listen in such a burst, apart from those due by `love_rate`."""
     love_fading: float = 0.0
     """How many times the love rate halves over a user's first thousand listens."""
     love_effect: float = 0.0
@@ -42,7 +44,7 @@ class Effects(NamedTuple):
     """The share of skips that end in a ban, after which the user avoids the track."""
 
 
-_SHARES = ("trends", "noise", "repeats", "love_rate", "ban_rate")
+_SHARES = ("trends", "noise", "repeats", "love_rate", "love_trigger", "ban_rate")
 
 
 def choose_effects(strengths: dict[str, float]) -> Effects:

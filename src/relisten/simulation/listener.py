@@ -179,7 +179,10 @@ def _play_user(
                 effects.love_fading * listens / 1000
             )
             listens += 1
-            if loves_due and not pair.feedback and pair.streak >= effects.love_burst:
+            lovable = not pair.feedback and pair.streak >= effects.love_burst
+            if lovable and effects.love_trigger:
+                loves_due += rng.random() < effects.love_trigger
+            if lovable and loves_due:
                 loves_due -= 1
                 pair.feedback = event.feedback = LOVE
                 for _ in range(int(effects.love_effect + rng.random())):

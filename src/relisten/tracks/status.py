@@ -20,6 +20,7 @@ from relisten.tracks.verdict import STATUSES, judge
 
 _USUAL_WINDOW = 30
 _FIGURES = ("listens", "days", "recent", "usual", "recent_skip_rate", "usual_skip_rate")
+_LATELY = 5
 _NAME_WIDTH = 48
 
 
@@ -71,9 +72,11 @@ class Tracks(Printable):
         yield (
             f"{self.by.capitalize()}s{whose}: "
             + ", ".join(f"{count:,} {status}" for status, count in counts.items())
-            + f".\nListens and skips are for the log's last {self.window_days} days, "
-            f"after what was usual in {self.window_days} days before."
+            + f".\nListens and skips read: usual in {self.window_days} days → "
+            f"the log's last {self.window_days} days."
         )
+        if not counts["tiring"] + counts["steady"]:
+            yield "Little was played often enough lately to show tiring. Try a longer window."
         for status in ("tiring", "rising", "dormant", "steady"):
             if count := counts[status]:
                 yield status.capitalize() + f" (first {n:,} of {count:,})" * (count > n)
@@ -139,10 +142,10 @@ def _artists(log: Log) -> tuple[pl.DataFrame, np.ndarray]:
 def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
     status = pl.col("status")
     change = (pl.col("recent") - pl.col("usual")).abs() + pl.col("recent_skips")
-    weight = pl.when(status.is_in(["rising", "tiring"])).then(change).otherwise("usual")
-    return rows.sort(
-        "user", status.cast(pl.Enum(STATUSES)), -weight.fill_null(0), -pl.col("listens"), "subject"
-    )
+    # What was dropped lately is more news than what was dropped long ago.
+    standing = pl.col("listens") + _LATELY * pl.col("usual").fill_null(0)
+    weight = pl.when(status.is_in(["rising", "tiring"])).then(change).otherwise(standing)
+    return rows.sort("user", status.cast(pl.Enum(STATUSES)), -weight, "subject")
 
 
 def _readable(rows: pl.DataFrame, by: str) -> pl.DataFrame:

@@ -16,11 +16,12 @@ def tally(partition: Partition, subject: np.ndarray, end: int, window: int) -> p
 
     - `listens`, `days` (those with a listen), `last_listen`: over the whole history;
     - `span`, `silence`: the user's active days from its first listen to its last, and since;
-    - `recent_*`, `usual_*`: its `listens`, `skips` and `days`, and the user's `active` days and
-      `volume` of listens, in the last `window` days and in the period before. That period starts
-      with the subject's first event, but lasts from one window to three;
+    - `recent_*`, `usual_*`: in the last `window` days and in the period before, which starts with
+      the subject's first event but lasts from one window to three. They are its `listens`, `skips`,
+      `days` and `pull`, and the user's `active` days and `volume` of listens. Pull is the sum of
+      the square roots of daily listens, in which one binge does not drown the other days;
     - `usual_length`: the days of that period which the user's history covers;
-    - `listen_clump`, `skip_clump`: over both periods, how many come on the day of a typical one.
+    - `pull_clump`, `skip_clump`: over both periods, how much comes at once on a typical day.
     """
     ago, listens, skips = pl.col("ago"), pl.col("listens"), pl.col("skips")
     events = pl.DataFrame(
@@ -40,6 +41,7 @@ def tally(partition: Partition, subject: np.ndarray, end: int, window: int) -> p
     heard, longest = listens > 0, (1 + USUAL_WINDOWS) * window
     periods = {"recent": ago < window, "usual": ago.is_between(window, longest, closed="left")}
     measures = {"listens": listens, "skips": skips, "days": heard.cast(pl.Int64)}
+    measures["pull"] = listens.sqrt()
 
     def clump(count: pl.Expr) -> pl.Expr:
         counted = count * (ago < longest)
@@ -54,7 +56,7 @@ def tally(partition: Partition, subject: np.ndarray, end: int, window: int) -> p
             for name, count in measures.items()
         ),
         days=heard.sum().cast(pl.Int64),
-        listen_clump=clump(listens),
+        pull_clump=clump(measures["pull"]),
         skip_clump=clump(skips),
         met_ago=ago.max(),
         first_ago=pl.when(heard).then(ago).max().fill_null(0),

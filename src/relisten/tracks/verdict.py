@@ -9,6 +9,7 @@ STATUSES = ("rising", "steady", "tiring", "dormant", "unjudged")
 _LEVEL = 0.025
 """The greatest chance, for each test, of finding a change in a track that has none."""
 _LEAST_DAYS = 4
+_LEAST_SKIPS = 3
 _LEAST_CHANGE = 1.5
 _STEADY_DAYS = 2
 _STEADY_CHANGE = 2.0
@@ -25,11 +26,14 @@ def judge(tallies: pl.DataFrame, window: int) -> pl.DataFrame:
     # that neither a holiday nor a busy month is taken for a change of heart.
     by_days = _share(column["recent_active"], column["usual_active"])
     by_others = _share(column["recent_volume"] - recent, column["usual_volume"] - usual)
-    clump = column["listen_clump"]
-    more = _exceeds(recent, usual, np.fmax(by_days, by_others), clump)
-    fewer = _exceeds(usual, recent, 1 - np.fmin(by_days, by_others), clump)
+    most, least = np.fmax(by_days, by_others), np.fmin(by_days, by_others)
+    pull, usual_pull, clump = column["recent_pull"], column["usual_pull"], column["pull_clump"]
+    more = _is_large(recent, usual, most) & _is_clear(pull, usual_pull, most, clump)
+    fewer = _is_large(usual, recent, 1 - least) & _is_clear(usual_pull, pull, 1 - least, clump)
     by_events = _share(recent + recent_skips, usual + usual_skips)
-    skipped = _exceeds(recent_skips, usual_skips, by_events, column["skip_clump"])
+    skipped = _is_large(recent_skips, usual_skips, by_events)
+    skipped &= _is_clear(recent_skips, usual_skips, by_events, column["skip_clump"])
+    skipped &= (recent_skips >= _LEAST_SKIPS) & (column["listens"] >= _LEAST_DAYS)
 
     # Solow's test of extinction: the chance that every day with a listen fell before the silence.
     before_silence = _share(column["span"], column["silence"]) ** np.maximum(days - 1, 0)
@@ -39,11 +43,15 @@ def judge(tallies: pl.DataFrame, window: int) -> pl.DataFrame:
     enough = days >= _LEAST_DAYS
 
     rules = [
-        (enough & more, "rising", "played more than usual"),
+        (more & (column["recent_days"] >= _LEAST_DAYS), "rising", "played more than usual"),
         (skipped & fewer, "tiring", "skipped more and played less"),
-        (skipped & (column["listens"] >= _LEAST_DAYS), "tiring", "skipped more than usual"),
-        (enough & (recent == 0) & (before_silence <= _LEVEL), "dormant", "no longer played"),
-        (enough & fewer & (recent > 0), "tiring", "played less than usual"),
+        (skipped, "tiring", "skipped more than usual"),
+        (
+            enough & (recent == 0) & (fewer | (before_silence <= _LEVEL)),
+            "dormant",
+            "no longer played",
+        ),
+        (enough & fewer, "tiring", "played less than usual"),
         (regular & level & (days >= 2 * _LEAST_DAYS), "steady", "played about as usual"),
         (~enough, "unjudged", "heard on too few days"),
         (enough, "unjudged", "no clear pattern"),
@@ -67,15 +75,16 @@ def _share(part: np.ndarray, rest: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
 
 
-def _exceeds(
+def _is_large(count: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Whether `count`, given its `share` of the chances, comes far more often than `other`."""
+    return (count * (1 - share) > _LEAST_CHANGE * other * share) & (share > 0)
+
+
+def _is_clear(
     count: np.ndarray, other: np.ndarray, share: np.ndarray, clump: np.ndarray
 ) -> np.ndarray:
-    """Whether `count` is clearly more than its `share` of the total, by a binomial test.
+    """Whether `count` exceeds its `share` of the total by more than chance (Jeffreys' test).
 
     Counts are divided by `clump`, since ten plays on one day are not ten separate choices.
     """
-    large = (count * (1 - share) > _LEAST_CHANGE * other * share) & (share > 0)
-    large[large] = (
-        betainc((count / clump)[large], (other / clump)[large] + 1, share[large]) <= _LEVEL
-    )
-    return large
+    return betainc(count / clump + 0.5, other / clump + 0.5, share) <= _LEVEL
