@@ -13,7 +13,7 @@ POPULATION = {"users": 60, "items": 2_000, "events": 60_000}
 ONE_LISTENER = {"users": 1, "items": 3_000, "events": 12_000}
 LOVE_MODELS = {
     "constant": {"love_burst": 0},
-    "burst": {"love_rate": 0, "love_trigger": 0.1},
+    "burst": {"love_rate": 0, "love_trigger": 0.2, "love_burst": 6},
     "planted": {"love_burst": 0, "love_effect": 2},
 }
 

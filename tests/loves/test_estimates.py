@@ -31,12 +31,12 @@ def test_a_constant_rate_falls_in_the_papers_curve_and_is_flat_in_the_corrected_
 
 def test_a_fading_rate_is_found():
     found = analyse(love_burst=0, love_fading=1)
-    assert found.rate["low"][0] > 1 > found.rate["high"][9]
+    assert found.rate["low"][0] > 1 > found.rate["ratio"][9]
     assert "falls" in found.findings["rate"]
 
 
 def test_loves_that_follow_bursts_mislead_only_the_papers_measure():
-    found = analyse(love_rate=0, love_trigger=0.1)
+    found = analyse(love_rate=0, love_trigger=0.2, love_burst=6)
     assert found.mean_effect < -0.05
     assert found.negative_share > 0.55
     assert covers(found.controlled, 0)
