@@ -13,7 +13,7 @@ from relisten.recommend.ragged import best, offsets_of, places_of
 FEWEST_HITS = 30
 """With fewer hits or misses than this, examples can neither teach a model nor judge one."""
 FEWEST_HITS_FOR_TREES = 500
-RIDGE = 30.0
+CALIBRATION_RIDGE, RIDGE = 10.0, 200.0
 NEWTON_STEPS = 8
 MOST_MISSES = 120_000
 TREES = 80
@@ -52,14 +52,14 @@ class Examples(NamedTuple):
         """The number of hits or of misses, whichever is less."""
         return min(self.hit.sum(), (~self.hit).sum())
 
-    def quality(self, forest: Forest) -> float:
-        """The sum over the lists of their NDCG, with no cut-off."""
+    def quality(self, forest: Forest) -> np.ndarray:
+        """The NDCG of each list, with no cut-off."""
         lists = self.owner[-1] + 1
         order = best(offsets_of(self.owner, lists), forest.margins(self.features), len(self.hit))
         place, hits = places_of(self.owner, lists), np.bincount(self.owner, self.hit)[self.owner]
         discount = 1 / np.log2(place + 2)
         ideal = np.bincount(self.owner, discount * (place < hits))[self.owner]
-        return float((discount * self.hit[order] / np.maximum(ideal, 1)).sum())
+        return np.bincount(self.owner, discount * self.hit[order] / np.maximum(ideal, 1))
 
 
 def fit_forest(windows: list[Examples], prior: Forest, seed: int) -> Forest:
@@ -73,8 +73,18 @@ def fit_forest(windows: list[Examples], prior: Forest, seed: int) -> Forest:
         held_out, earlier = windows[0], Examples.joined(windows[1:])
         if min(held_out.rarer, earlier.rarer) >= FEWEST_HITS:
             tried = _ladder(earlier, prior, 2 + (earlier.rarer >= FEWEST_HITS_FOR_TREES), seed)
-            steps += int(np.argmax([held_out.quality(forest) for forest in tried]))
+            steps = _steps_earned([held_out.quality(forest) for forest in tried])
     return _ladder(every, prior, steps, seed)[-1]
+
+
+def _steps_earned(qualities: list[np.ndarray]) -> int:
+    """Trees overfit most easily, so they have to win by a standard error."""
+    simple, linear, *trees = qualities
+    steps, leader = (2, linear) if linear.sum() > simple.sum() else (1, simple)
+    for gain in (quality - leader for quality in trees):
+        if gain.mean() > gain.std() / len(gain) ** 0.5:
+            return 3
+    return steps
 
 
 def _ladder(examples: Examples, prior: Forest, steps: int, seed: int) -> list[Forest]:
@@ -101,7 +111,8 @@ def _regressed(
     spread = np.maximum(features[:columns].std(axis=1, dtype=np.float64), 0.01)
     design = np.ones((columns + 1, len(hit)), np.float32)
     design[:-1] = (features[:columns] - centre[:, None]) / spread[:, None]
-    offset, ridge = start.margins(features) + shift, np.append(np.full(columns, RIDGE), 1e-3)
+    penalty = RIDGE if columns > 1 else CALIBRATION_RIDGE
+    offset, ridge = start.margins(features) + shift, np.append(np.full(columns, penalty), 1e-3)
     weights = np.zeros(columns + 1)
     with one_blas_thread():
         for _ in range(NEWTON_STEPS):

@@ -45,8 +45,7 @@ class Directory:
         return np.array(found, np.int64)
 
     def rows(self, codes: np.ndarray) -> list[pl.Series]:
-        positions = codes.astype(np.uint32)
-        return [column[positions] for column in self.columns]
+        return gathered(self.columns, codes)
 
     def typed(self, ids: list[str]) -> pl.Series:
         """Any ids as a column: of this directory's type if they fit it."""
@@ -96,6 +95,12 @@ class Directory:
             if all(parts) and (len(parts) > 1 or parts[0] == self.ids[code]):
                 by_name.setdefault(_fold(" - ".join(parts)), code)
         return by_name
+
+
+def gathered(columns: list[pl.Series], rows: np.ndarray) -> list[pl.Series]:
+    """Several times quicker than `Series.gather` for a few rows."""
+    positions = pl.Series(values=rows.astype(np.uint32))
+    return [column[positions] for column in columns]
 
 
 def spelled(name: str, given: Any) -> list[str]:

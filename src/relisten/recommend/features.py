@@ -13,7 +13,7 @@ from relisten.recommend.forest import Forest
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import DAY
-from relisten.recommend.ragged import best, find, products
+from relisten.recommend.ragged import best, find, places_of, products
 from relisten.recommend.trends import TRAITS
 
 Columns = dict[str, np.ndarray]
@@ -152,8 +152,12 @@ class Situation:
 
     @cached
     def _latest_direction(self) -> np.ndarray:
-        voters, directions = self._latest_voters, self.model.taste.directions
-        return voters.matrix(len(self.listeners), len(directions)) @ directions
+        owner, item, say = self._latest_voters
+        shape = len(self.listeners), LATEST_VOTERS
+        cells = owner, places_of(owner, shape[0])
+        items, says = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        items[cells], says[cells] = item, say
+        return np.einsum("lv,lvf->lf", says, self.model.taste.directions[items])
 
     @cached
     def _last_event(self) -> np.ndarray:

@@ -36,7 +36,7 @@ def write(
     path: str | os.PathLike[str], facts: dict[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
     shapes = {name: array.shape for name, array in arrays.items()}
-    header = json.dumps(facts | {"shapes": shapes}, separators=(",", ":")).encode()
+    header = json.dumps(facts | {"shapes": shapes}, separators=(",", ":"), default=_plain).encode()
     bodies = [_bytes_of(np.ascontiguousarray(array)) for array in arrays.values()]
     size = _PREFIX.size + len(header) + sum(map(len, bodies)) + _CHECKSUM.size
     with replacing(path) as draft, draft.open("wb") as file:
@@ -95,6 +95,11 @@ def _read(
         checksum = zlib.crc32(body, checksum)
     require(file.read(_CHECKSUM.size + 1) == _CHECKSUM.pack(checksum), "its checksum is wrong")
     return facts, arrays
+
+
+def _plain(value: Any) -> Any:
+    """A setting may have been given as a NumPy number or array."""
+    return np.asarray(value).tolist()
 
 
 def _bytes_of(array: np.ndarray) -> memoryview:

@@ -73,11 +73,22 @@ def repeat_candidates(situation: Situation, eligible: np.ndarray, depth: int = 0
 
 
 def _by_als(model: Model, listeners: Listeners, allowed: np.ndarray, depth: int) -> Scored:
-    seen = Scored(listeners.owner, listeners.item, listeners.heard)
-    exclude = seen.matrix(len(listeners), len(allowed))
-    items, scores = top_k(listeners.factors, model.taste.item_factors, depth, exclude, allowed)
-    found = (items >= 0) & ~listeners.cold[:, None]
-    return Scored(np.nonzero(found)[0], items[found], scores[found])
+    factors, item_factors = listeners.factors, model.taste.item_factors
+    if len(listeners) == 1:
+        # `top_k` pays for itself only over several listeners.
+        unseen = allowed & ~listeners.cold
+        unseen[listeners.item] = False
+        item = np.flatnonzero(unseen)
+        scores = products(factors, np.zeros(len(item), np.int64), item_factors, item)
+        item = item[best(np.array([0, len(item)]), scores, depth)]
+        owner = np.zeros(len(item), np.int64)
+    else:
+        seen = Scored(listeners.owner, listeners.item, listeners.heard)
+        exclude = seen.matrix(len(listeners), len(allowed))
+        items, _ = top_k(factors, item_factors, depth, exclude, allowed)
+        found = (items >= 0) & ~listeners.cold[:, None]
+        owner, item = np.nonzero(found)[0], items[found]
+    return Scored(owner, item, products(factors, owner, item_factors, item))
 
 
 def _chance(margins: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from relisten.log.clock import Time
 from relisten.log.ids import LONE_LISTENER
 from relisten.log.log import Log
 from relisten.recommend import posted, storage
-from relisten.recommend.directory import Directory, spelled
+from relisten.recommend.directory import Directory, gathered, spelled
 from relisten.recommend.explaining import explain
 from relisten.recommend.fitting import fit
 from relisten.recommend.lists import KINDS, SOURCES, Request, make_lists
@@ -154,7 +154,9 @@ class Recommender:
         lists, source = make_lists(model, listeners, rows, request)
         item, *labels = model.items.rows(lists.item)
         score = pl.Series("score", lists.score, pl.Float32)
-        return pl.DataFrame([*_ranked(names, lists.owner), item, score, *labels, _SOURCES[source]])
+        return pl.DataFrame(
+            [*_ranked(names, lists.owner), item, score, *labels, *gathered([_SOURCES], source)]
+        )
 
     def top_k(self, users: np.ndarray, n: int, kind: str = "new") -> np.ndarray:
         """`recommend` in codes: int32 (users, n) positions in `items`. A short list ends in -1."""
@@ -275,4 +277,4 @@ def _known(directory: Directory, ids: list[str]) -> np.ndarray:
 
 
 def _ranked(names: pl.Series, owner: np.ndarray) -> list[pl.Series]:
-    return [names[owner], pl.Series("rank", places_of(owner, len(names)) + 1)]
+    return [*gathered([names], owner), pl.Series("rank", places_of(owner, len(names)) + 1)]

@@ -37,7 +37,7 @@ _LOOKUP_ARRAYS = ("edges", "positions", "values")
 _LINKS = ("broad", "close")
 _LINK_ARRAYS = {"target": "<i4", "strength": "<f4"}
 _FOREST_ARRAYS = {"linear": "<f4", "feature": "u1", "threshold": "<f4", "leaf": "<f4"}
-_DTYPES = {
+DTYPES = {
     name: np.dtype(dtype)
     for name, dtype in {
         "pair_offsets": "<i8",
@@ -98,13 +98,13 @@ def save(model: Model, seed: int, path: str | os.PathLike[str]) -> None:
             {"broad": ranker.broad, "close": ranker.close} | ranker.forests
         ).items():
             arrays |= {f"{use}_{name}": part for name, part in vars(holder).items()}
-    file.write(path, facts, {name: np.asarray(arrays[name], _DTYPES[name]) for name in arrays})
+    file.write(path, facts, {name: np.asarray(arrays[name], DTYPES[name]) for name in arrays})
 
 
 def load(path: str | os.PathLike[str]) -> tuple[Model, int]:
     """The model, and the seed that it was fitted with."""
     try:
-        facts, arrays = file.read(path, _DTYPES)
+        facts, arrays = file.read(path, DTYPES)
         return _model(facts, arrays), checks.integer("seed", facts["seed"], least=0)
     except (
         *(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError),
