@@ -2,7 +2,8 @@
 
 python -m benchmarks.compare speed          the paper's loop, against pandas + implicit
 python -m benchmarks.compare tables FOLDER  rewrites the tables in docs/compare.md; FOLDER holds
-                                            complete-journey.parquet and foursquare-nyc.csv.gz
+                                            complete-journey.parquet, foursquare-nyc.csv.gz
+                                            and lastfm-1k-2009.csv.gz
 """
 
 import argparse
@@ -130,6 +131,8 @@ def tables(folder: Path, only: str) -> None:
     for name, log in logs.items():
         sections[f"{name} default"] = partial(default_tables, log)
         sections[f"{name} paper"] = partial(paper_tables, log)
+    by_artist = rl.read(folder / "lastfm-1k-2009.csv.gz", item="artist")
+    sections["lastfm default"] = partial(default_tables, by_artist)
     for name in filter(re.compile(only).search, sections):
         seconds, blocks = best_time(sections[name], repeats=1)
         opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
