@@ -47,17 +47,14 @@ def main(events: int = 3_400_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.relisten")
         model.save(path)
-        print(
-            f"file: {path.stat().st_size / 1e6:.0f} MB, load {best_time(lambda: rl.load(path))[0]:.2f} s"
-        )
+        seconds, _ = best_time(lambda: rl.load(path))
+        print(f"file: {path.stat().st_size / 1e6:.0f} MB, load {seconds:.2f} s")
         small.save(path)
-        print(
-            f"relisten recommend, small model: {command_seconds('recommend', path, '--user', 1):.2f} s"
-        )
+        seconds = command_seconds("recommend", path, "--user", 1)
+        print(f"relisten recommend, small model: {seconds:.2f} s")
     newcomer = rl.read(log.events.head(1000).drop("user", "playcount", "recency"))
-    print(
-        f"update with 1,000 events: {best_time(lambda: model.update(newcomer), repeats=1)[0]:.2f} s"
-    )
+    seconds, _ = best_time(lambda: model.update(newcomer), repeats=1)
+    print(f"update with 1,000 events: {seconds:.2f} s")
 
 
 if __name__ == "__main__":

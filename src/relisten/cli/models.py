@@ -204,7 +204,12 @@ def explain(
     Example:
       relisten explain music.relisten --user 42 --item 1017
     """
-    _deliver(rl.load(model).explain(user, item, n), output)
+    from relisten.progress import note
+
+    causes = rl.load(model).explain(user, item, n)
+    if causes.is_empty():
+        note("None of this user's plays speaks for this item.")
+    _deliver(causes, output)
 
 
 @_model_first

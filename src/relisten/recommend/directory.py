@@ -37,12 +37,8 @@ class Directory:
 
     def codes(self, ids: Iterable[str]) -> np.ndarray:
         """The code of each id from `spelled`, or -1. "Artist - Title" finds an item too."""
-        by_id, named = self._by_id, len(self.columns) > 1
-        found = [
-            by_id[id_] if id_ in by_id else self._by_name.get(_fold(id_), -1) if named else -1
-            for id_ in ids
-        ]
-        return np.array(found, np.int64)
+        by_id = self._by_id
+        return np.array([by_id[id_] if id_ in by_id else self._near(id_) for id_ in ids], np.int64)
 
     def rows(self, codes: np.ndarray) -> list[pl.Series]:
         return gathered(self.columns, codes)
@@ -81,6 +77,11 @@ class Directory:
                 }
                 return np.array([number_of[name] for name in names], np.int32)
         return None
+
+    def _near(self, id_: str) -> int:
+        if (code := self._by_id.get(id_.strip())) is not None:
+            return code
+        return self._by_name.get(_fold(id_), -1) if len(self.columns) > 1 else -1
 
     @cached
     def _by_id(self) -> dict[str, int]:

@@ -140,7 +140,7 @@ class Recommender:
         elif users is not None:
             raise ParameterError("Give users or history, not both.")
         else:
-            if isinstance(history, list | tuple):
+            if isinstance(history, list | tuple | range | np.ndarray | pl.Series):
                 names = pl.Series("user", [LONE_LISTENER])
                 visitors = posted.of_plays(model, history, now)
             else:
