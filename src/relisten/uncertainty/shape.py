@@ -17,6 +17,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 from relisten import checks
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.uncertainty.resampling import GROUPS, effective_count, resampled_sums
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 
@@ -29,8 +30,6 @@ _RECENCIES = (
 )
 _LEVEL = 0.025
 """The chance of any claim about a flat curve: 5% for the two curves together."""
-_GROUPS = 500
-"""Users past this many are pooled, which leaves the groups independent and bounds the work."""
 _RESAMPLES = 2_000
 _LEAST_EXPECTED = 8
 _LEAST_GROUPS = 3
@@ -89,16 +88,16 @@ def _shape(
     edges: np.ndarray,
     seed: int,
 ) -> Shape:
-    rng = np.random.default_rng(checks.integer("seed", seed, least=0))
+    seed = checks.integer("seed", seed, least=0)
     alone, bins = np.count_nonzero(log.totals.user_events) == 1, len(edges) - 1
 
     def tally(partition: Partition) -> np.ndarray:
         values, kept = counted(partition)
-        group = (partition.item if alone else partition.user)[kept] % _GROUPS
+        group = (partition.item if alone else partition.user)[kept] % GROUPS
         cell = group * bins + np.searchsorted(edges, values[kept], "right") - 1
-        return np.bincount(2 * cell + partition.listened[kept], minlength=2 * _GROUPS * bins)
+        return np.bincount(2 * cell + partition.listened[kept], minlength=2 * GROUPS * bins)
 
-    counts = log.total(tally, "Testing a curve").reshape(_GROUPS, bins, 2).astype(float)
+    counts = log.total(tally, "Testing a curve").reshape(GROUPS, bins, 2).astype(float)
     counts = counts[counts.any(axis=(1, 2))]
     events, listens = counts.sum(axis=2), counts[:, :, 1]
     starts, over = _range_starts(events, listens), "tracks" if alone else "users"
@@ -106,7 +105,7 @@ def _shape(
         return Shape([], over, tested=False)
     events, listens = (np.add.reduceat(sums, starts, axis=1) for sums in (events, listens))
     rate, ends = listens.sum(axis=0) / events.sum(axis=0), edges[[*starts, bins]]
-    turns = _turns(rate, _margins(events, listens, rng))
+    turns = _turns(rate, _margins(events, listens, seed))
     return Shape([Stretch(*map(float, (*ends[at : at + 2], rate[at]))) for at in turns], over, True)
 
 
@@ -120,20 +119,16 @@ def _range_starts(events: np.ndarray, listens: np.ndarray) -> list[int]:
     for stop in range(1, events.shape[1] + 1):
         sizes = events[:, starts[-1] : stop].sum(axis=1)
         expected = sizes.sum() * min(rate, 1 - rate)
-        if expected >= _LEAST_EXPECTED and _effective_count(sizes) >= _LEAST_GROUPS:
+        if expected >= _LEAST_EXPECTED and effective_count(sizes) >= _LEAST_GROUPS:
             starts.append(stop)
     return starts[:-1]
 
 
-def _margins(events: np.ndarray, listens: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _margins(events: np.ndarray, listens: np.ndarray, seed: int) -> np.ndarray:
     """How far apart each two ranges' rates must be, shaped (ranges, ranges). A row is a group."""
-    groups, size, heard = len(events), events.sum(axis=0), listens.sum(axis=0)
-    drawn = rng.integers(groups, size=(_RESAMPLES, groups))
-    times_drawn = np.stack([np.bincount(row, minlength=groups) for row in drawn]).astype(float)
-    excess, resampled_size = (
-        np.einsum("rg,gb->rb", times_drawn, sums)
-        for sums in (listens - events * heard / size, events)
-    )
+    size, heard = events.sum(axis=0), listens.sum(axis=0)
+    tables = [listens - events * heard / size, events]
+    excess, resampled_size = resampled_sums(tables, _RESAMPLES, seed)
     error = excess / np.maximum(resampled_size, 1)
     differences = error[:, :, None] - error[:, None, :]
     spread = differences.std(axis=0)
@@ -141,7 +136,7 @@ def _margins(events: np.ndarray, listens: np.ndarray, rng: np.random.Generator) 
     critical = max(np.quantile(largest, 1 - _LEVEL), -ndtri(_LEVEL / 2))
 
     # Few groups give a spread that is too small and itself uncertain, hence Student's t.
-    count = np.minimum.outer(*2 * [np.maximum(_effective_count(events), 2)])
+    count = np.minimum.outer(*2 * [np.maximum(effective_count(events), 2)])
     clustered = spread * np.sqrt(count / (count - 1)) * -stdtrit(count - 1, ndtr(-critical))
     # Resampling sees no spread in a range with no skip, so the binomial error is the floor.
     pooled = np.add.outer(heard, heard) / np.add.outer(size, size)
@@ -165,8 +160,3 @@ def _turns(rate: np.ndarray, margins: np.ndarray) -> list[int]:
                 key = to, not up, length + 1
                 best[key] = max(best.get(key, []), [*path, to], key=worth)
     return max([[], *best.values()], key=worth)
-
-
-def _effective_count(sizes: np.ndarray) -> np.ndarray:
-    """How many groups of equal size the rows of `sizes` are worth (Kish)."""
-    return sizes.sum(axis=0) ** 2 / (sizes**2).sum(axis=0)
