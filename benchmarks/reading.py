@@ -2,7 +2,7 @@
 
 python -m benchmarks.reading FOLDER [spotify] [lastfm] [weights] [--prepare] [--ours-only]
 
-The inputs are simulated once and kept in FOLDER (2.5 GB).
+The inputs are simulated once and kept in FOLDER (3.2 GB).
 """
 
 import argparse
@@ -107,8 +107,8 @@ def pandas_reads_spotify(path: Path) -> str:
     return f"{len(plays):,} events, {plays['item'].max() + 1:,} items"
 
 
-def pandas_reads_lastfm(path: Path) -> str:
-    """Only the columns and steps that are needed: no case folding, ordering or duplicates."""
+def pandas_reads_lastfm(path: Path, columns: list[str] | None = None) -> str:
+    """No case folding, ordering or duplicates, all of which relisten does too."""
     import csv
 
     import pandas as pd
@@ -118,7 +118,7 @@ def pandas_reads_lastfm(path: Path) -> str:
         path,
         sep="\t",
         names=names,
-        usecols=["user", "time", "artist", "track"],
+        usecols=columns,
         quoting=csv.QUOTE_NONE,
         na_filter=False,
     )
@@ -126,6 +126,10 @@ def pandas_reads_lastfm(path: Path) -> str:
     plays["user"] = pd.factorize(plays["user"])[0]
     plays["item"] = plays.groupby(["artist", "track"], sort=False).ngroup()
     return f"{len(plays):,} events, {plays['item'].max() + 1:,} items"
+
+
+def pandas_picks_columns(path: Path) -> str:
+    return pandas_reads_lastfm(path, ["user", "time", "artist", "track"])
 
 
 def pandas_weighs(path: Path) -> str:
@@ -166,7 +170,13 @@ def pandas_weighs(path: Path) -> str:
 
 JOBS = {
     "spotify": ("my_spotify_data.zip", make_spotify, relisten_reads, pandas_reads_spotify),
-    "lastfm": ("lastfm-1k-layout.tsv", make_lastfm, relisten_reads, pandas_reads_lastfm),
+    "lastfm": (
+        "lastfm-1k-layout.tsv",
+        make_lastfm,
+        relisten_reads,
+        pandas_reads_lastfm,
+        pandas_picks_columns,
+    ),
     "weights": ("events.csv", make_weights, relisten_weighs, pandas_weighs),
 }
 
@@ -185,23 +195,19 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     for job in options.jobs or JOBS:
-        name, make, ours, theirs = JOBS[job]
+        name, make, ours, *rivals = JOBS[job]
         path = options.folder / name
         if not path.exists():
             run_apart(make, draft := path.with_suffix(".draft"))
             draft.rename(path)
         if options.prepare:
             continue
-        runs = []
-        for side, repeats in [(ours, 3)] + [(theirs, 1)] * (not options.ours_only):
-            run = min(run_apart(side, path) for _ in range(repeats))
-            print(
-                f"{job:8} {side.__name__:21} {run.seconds:6.2f} s {run.peak_mb:6.0f} MB  {run.output}"
-            )
-            runs.append(run)
-        if len(runs) == 2:
-            speed, memory = runs[1].seconds / runs[0].seconds, runs[0].peak_mb / runs[1].peak_mb
-            print(f"{job:8} {speed:.1f} times as fast, in {memory:.0%} of the memory")
+        best = min(run_apart(ours, path) for _ in range(3))
+        for side in [ours, *([] if options.ours_only else rivals)]:
+            run = best if side is ours else run_apart(side, path)
+            time = f"{run.seconds:6.2f} s ({run.seconds / best.seconds:.1f}x)"
+            memory = f"{run.peak_mb:5.0f} MB ({run.peak_mb / best.peak_mb:.1f}x)"
+            print(f"{job:8} {side.__name__:21} {time} {memory}  {run.output}")
 
 
 if __name__ == "__main__":

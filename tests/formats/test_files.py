@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 import relisten as rl
-from relisten.formats import files
+from relisten.formats import expansion, files
 
 PLAYS = b"item,time\na,1\nb,2\n"
 
@@ -34,7 +34,7 @@ def tarred(members):
 @pytest.mark.parametrize(
     "content",
     [
-        *(module.compress(PLAYS) for module in (gzip, bz2, lzma, files.zstd)),
+        *(module.compress(PLAYS) for module in (gzip, bz2, lzma, expansion.zstd)),
         zipped({"a/plays.csv": PLAYS, "__MACOSX/a/._plays.csv": b"\0", "Read me.pdf": b"%PDF\xff"}),
         gzip.compress(tarred({"../plays.csv.bz2": bz2.compress(PLAYS)})),
         zipped({"inner.zip": zipped({"plays.csv": PLAYS})}),
@@ -102,7 +102,7 @@ def nested(depth):
     ],
 )
 def test_damage_and_excess_are_refused(save, monkeypatch, make, message):
-    monkeypatch.setattr(files, "FREE_BYTES", 1 << 20)
+    monkeypatch.setattr(expansion, "FREE_BYTES", 1 << 20)
     with pytest.raises(rl.InputError, match=message):
         rl.read(save("plays", make()))
 

@@ -1,4 +1,4 @@
-"""Whatever is done to a file, reading it gives a log or a message. FUZZ_CASES asks for more cases."""
+"""Whatever is done to a file, reading it gives a log or a message. FUZZ_CASES asks for more."""
 
 import gzip
 import io

@@ -172,3 +172,25 @@ def test_json_lines_lose_only_their_broken_lines(save):
     lines = ['{"item": 9007199254740993, "ts": 1, "played": NaN}', '{"item": "b", "ts": 2}', '{"it']
     log = rl.read(save("plays.jsonl", "\n".join(lines)))
     assert (log.items.to_list(), log.dropped) == (["9007199254740993", "b"], {"malformed": 1})
+
+
+def test_a_list_in_a_record_is_told_from_a_list_of_records(save):
+    play = {"title": "B", "artists": [{"name": "A"}], "tags": [], "played_at": 5}
+    assert rl.read(save("plays.jsonl", f"{json.dumps(play)}\n" * 2)).items.to_list() == ["A - B"]
+    loved = {"title": "B", "artists": "A"}
+    log = rl.read(save("all.json", {"user": "ana", "date": 1, "plays": [play], "loves": [loved]}))
+    assert (len(log), log.feedback.rows()) == (1, [("ana", "A - B", None, "love")])
+
+
+def test_names_that_are_patterns_elsewhere_are_plain_names(save, events):
+    assert events(save("plays.csv", "*,^a.*$,time\nx,y,1\n"), user="*", item="^a.*$").width == 3
+
+
+def test_a_column_that_may_be_the_user_is_mentioned(save, caplog):
+    caplog.set_level("INFO", "relisten")
+    rl.read(save("plays.csv", "account_no,item,time\n1,a,1\n"))
+    assert "--user account_no" in caplog.text
+
+
+def test_ids_that_are_bytes(events):
+    assert events(pl.DataFrame({"item": [b"\xff\x01"], "time": 1}))["item"].to_list() == ["ff01"]

@@ -63,14 +63,13 @@ def _lazy_pieces(frame: pl.LazyFrame, wanted: Sequence[str]) -> Iterator[Piece]:
 
 def _from_pandas(column: Any) -> pl.Series:
     try:
-        cells: pl.Series = pl.from_pandas(column)
+        return pl.Series(column)
     except (ImportError, OverflowError, TypeError, ValueError):
         # Objects of mixed types, or text where pyarrow is not installed.
         texts = [
             None if gap else str(cell) for cell, gap in zip(column, column.isna(), strict=True)
         ]
         return pl.Series(texts, dtype=pl.String)
-    return cells
 
 
 def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:

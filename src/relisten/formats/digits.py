@@ -65,7 +65,7 @@ def _parse(
             else:
                 value = 0
                 while _ZERO <= text[at] <= _NINE:
-                    value = 10 * value + np.int64(text[at]) - _ZERO
+                    value = 10 * value + text[at] - _ZERO
                     at += one
                 if at == start or (text[start] == _ZERO and at > start + one):
                     return False
@@ -79,7 +79,7 @@ def _parse(
                     if text[at] == _POINT:
                         at += one
                         while _ZERO <= text[at] <= _NINE:
-                            value = 10 * value + np.int64(text[at]) - _ZERO
+                            value = 10 * value + text[at] - _ZERO
                             places += 1
                             at += one
                     if at - start > 19 or value < 0:

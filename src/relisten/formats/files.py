@@ -1,17 +1,12 @@
-"""From paths, globs, folders and archives to single files, with limits on what they expand to."""
+"""From paths, globs, folders and archives to single files."""
 
-import bz2
 import glob
-import gzip
 import io
-import lzma
 import os
 import re
 import shutil
-import sys
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -22,57 +17,11 @@ from typing import IO, Any
 from relisten import atomic
 from relisten.caching import cached
 from relisten.errors import InputError
+from relisten.formats.expansion import Allowance, decompressed, readable
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-MAX_EXPANSION = 500
-"""Bytes out for each byte of a compressed file, once past FREE_BYTES. Real logs reach about 50."""
-FREE_BYTES = 64 << 20
 MAX_NESTING = 3
-MAX_MEMBERS = 1_000_000
 SMALL_BYTES = 32 << 20
 HEAD_BYTES = 1 << 16
-
-DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
-}
-DAMAGE = (
-    EOFError,
-    OSError,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    zstd.ZstdError,
-)
-
-
-class Allowance:
-    """The bytes that one file on disk may still expand to, over all that is packed in it."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.left = FREE_BYTES + MAX_EXPANSION * path.stat().st_size
-        self.members = 0
-
-    def spend(self, size: int) -> None:
-        self.left -= size
-        if self.left < 0:
-            raise InputError(
-                f"{self.path} expands to over {MAX_EXPANSION} times its size, which no real log "
-                "does. If you trust it, unpack it yourself and read what is inside."
-            )
-
-    def count_member(self) -> None:
-        self.members += 1
-        if self.members > MAX_MEMBERS:
-            raise InputError(f"{self.path} holds over {MAX_MEMBERS:,} files. Unpack it first.")
 
 
 @dataclass(frozen=True)
@@ -101,17 +50,22 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The content, decompressed."""
-        with readable(self.origin), ExitStack() as stack:
-            stream: Any = stack.enter_context(self.open_stored())
-            if decompress := _decompressor(stream):
-                stream = stack.enter_context(decompress(stream))
-                stream = io.BufferedReader(_Metered(stream, self.allowance))
+        with (
+            readable(self.origin),
+            self.open_stored() as stored,
+            decompressed(stored, self.allowance) as stream,
+        ):
             yield stream
 
     @cached
     def head(self) -> bytes:
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
+
+    def loaded(self) -> "File":
+        """The same file, held in memory."""
+        with readable(self.origin), self.open_stored() as stream:
+            return replace(self, open_stored=partial(io.BytesIO, stream.read()))
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
@@ -130,19 +84,6 @@ def name_of(path: str) -> str:
     """The last part of a path, without the extensions that say how it is stored."""
     name = PurePosixPath(path.replace(os.sep, "/")).name
     return re.sub(r"(?i)(?<=.)(\.\w+)?(\.(gz|bz2|xz|zst))?$", "", name, count=1)
-
-
-@contextmanager
-def readable(origin: str) -> Iterator[None]:
-    """Turn the errors of a file that is cut short, damaged or locked into a message."""
-    try:
-        yield
-    except DAMAGE as error:
-        if isinstance(error, OSError) and error.errno and error.errno != 22:
-            raise InputError(f"Cannot read {origin}: {error.strerror}.") from error
-        raise InputError(
-            f"{origin} is damaged or cut short ({error}). Download or copy it again."
-        ) from error
 
 
 def find(source: str | os.PathLike[str]) -> list[Path]:
@@ -176,8 +117,11 @@ def files_under(source: Path) -> Iterator[File]:
 
 
 def _on_disk(path: Path, source: Path) -> File:
-    opener = partial(open, path, "rb")
-    return File(str(path), path.stat().st_size, opener, Allowance(path), str(source), path)
+    return File(str(path), path.stat().st_size, _opener(path), Allowance(path), str(source), path)
+
+
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
 
 
 def _unpack(file: File, depth: int = 0) -> Iterator[File]:
@@ -259,7 +203,7 @@ def _tar_members(file: File) -> Iterator[File]:
             copy = scratch / "member"
             with copy.open("wb") as target:
                 shutil.copyfileobj(content, target)
-            yield replace(member, open_stored=partial(open, copy, "rb"), path=copy, transient=True)
+            yield replace(member, open_stored=_opener(copy), path=copy, transient=True)
 
 
 def _scratch() -> AbstractContextManager[Path]:
@@ -277,24 +221,3 @@ def _natural(path: Path | str) -> tuple[int, str]:
     """A key that puts a folder's own files before deeper ones, and part 2 before part 10."""
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
     return len(Path(path).parts), padded
-
-
-def _decompressor(stream: IO[bytes]) -> Callable[[Any], Any] | None:
-    magic = stream.read(10)
-    stream.seek(0)
-    return next((opener for sign, opener in DECOMPRESSORS.items() if re.match(sign, magic)), None)
-
-
-class _Metered(io.RawIOBase):
-    """A decompressed stream that draws on an allowance."""
-
-    def __init__(self, stream: Any, allowance: Allowance) -> None:
-        self.stream, self.allowance = stream, allowance
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size: int = self.stream.readinto(buffer)
-        self.allowance.spend(size)
-        return size

@@ -14,9 +14,10 @@ from relisten.formats import values
 from relisten.formats.batch import FEEDBACK_KINDS, SECOND, Batch
 from relisten.formats.layout import TABLE, Layout
 from relisten.formats.options import Columns, option
-from relisten.formats.reading import CHECKED, RESERVED, Reading, cells_of
+from relisten.formats.reading import CHECKED, RESERVED, Reading, cells_of, checked
 from relisten.formats.table import Chunk, NotALogError, Piece, Table, key
 from relisten.formats.times import Clock, settle_clock
+from relisten.progress import note
 from relisten.threads import map_threads
 
 SAMPLE_ROWS = 2000
@@ -27,14 +28,13 @@ def read_table(
     layout: Layout,
     columns: Columns,
     kind: str | None = None,
-    threads: int | None = None,
 ) -> Iterator[Batch]:
     """`kind` is that of every row, unless the table has a column of kinds or signs of plays."""
     if not table.names:
         yield Batch(table.container, table.origin)
         return
     reading, pieces = plan(table, layout, columns, kind)
-    yield from map_threads(lambda piece: reading.batch(piece()), pieces, threads)
+    yield from map_threads(lambda piece: reading.batch(piece()), pieces)
 
 
 def plan(
@@ -55,6 +55,8 @@ def plan(
     if not layout.columns:
         roles = naming.confirm(roles, first.rows, columns)
         _require(table, layout, roles, kind)
+        if "user" not in roles and not columns.user_per_file:
+            _mention_possible_user(table, roles)
     reading = Reading(
         table.container if layout is TABLE else layout.name,
         table.origin,
@@ -111,6 +113,15 @@ def _require(table: Table, layout: Layout, roles: dict[str, str], kind: str | No
     )
 
 
+def _mention_possible_user(table: Table, roles: dict[str, str]) -> None:
+    hints = "*user*|*customer*|*member*|*account*|*listener*|*client*|*person*|*visitor*"
+    if name := naming.find([name for name in table.names if name not in roles.values()], hints):
+        note(
+            f"{table.origin} is read as one listener's. If {name!r} tells its users apart, give "
+            f"{option('user', name)}."
+        )
+
+
 def _context(table: Table, columns: Columns, required: bool) -> dict[str, str]:
     found = {alias: naming.find(table.names, alias) for alias in columns.context}
     for alias, name in found.items():
@@ -136,7 +147,7 @@ def _check_first_rows(reading: Reading, first: Chunk, width: int) -> None:
             f"Most rows of {reading.origin} are broken, or have more fields than its {width} "
             "column names. Name every column, and quote text that holds the separator."
         )
-    filled = [name for name, column in first.rows.to_dict().items() if column.count()]
+    filled = [column.name for column in first.rows if column.count()]
     for role in ("user", "item", "title"):
         name = reading.roles.get(role)
         is_needed = role != "title" or "item" not in reading.roles
@@ -147,9 +158,7 @@ def _check_first_rows(reading: Reading, first: Chunk, width: int) -> None:
             )
     step = first.rows.height // SAMPLE_ROWS + 1
     rows = first.rows.gather_every(step)
-    for role, expected in CHECKED.items():
-        if role not in reading.roles:
-            continue
+    for role in checked(reading.roles):
         cells = cells_of(role, reading.roles, rows)
         read = reading.read(role, cells)
         if read.null_count() == cells.null_count():
@@ -160,8 +169,8 @@ def _check_first_rows(reading: Reading, first: Chunk, width: int) -> None:
             at = unreadable.arg_true()[0]
             raise InputError(
                 f"{reading.origin}, row {at * step + 1}: cannot read {str(cells[at])[:60]!r} in "
-                f"column {reading.roles[role]!r} as {expected}. Correct the column, or name "
-                f"another with {option(role, 'COLUMN')}."
+                f"column {reading.roles[role]!r} as {CHECKED[role]}. Correct the column, or "
+                f"name another with {option(role, 'COLUMN')}."
             )
 
 

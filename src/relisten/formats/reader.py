@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -41,12 +41,22 @@ def read_batches(sources: Iterable[Any], columns: Columns | None = None) -> Iter
     return overlaps.reconcile(batches, columns.one_listener)
 
 
+class _Refusal(NamedTuple):
+    """Why a file was passed over."""
+
+    origin: str
+    source: str
+    is_data: bool
+    reason: str
+
+
 @dataclass
 class _Reader:
     columns: Columns
     owners: dict[str, str] = field(default_factory=dict)
     """The listener of all that lies under a path."""
-    passed_over: list[tuple[File, InputError]] = field(default_factory=list)
+    given_names: set[str] = field(default_factory=set)
+    passed_over: list[_Refusal] = field(default_factory=list)
     fruitful: set[str] = field(default_factory=set)
     """The sources that held a log, and the folders that held a listener's export."""
 
@@ -68,38 +78,34 @@ class _Reader:
     def _from_paths(self, sources: list[Any]) -> Iterator[Batch]:
         paths = [path for source in sources for path in files.find(source)]
         found = (file for path in paths for file in files.files_under(path))
-        # Small files share the threads between them, and a large one has them all for its chunks.
         for are_small, run in groupby(found, _is_small):
-            if are_small:
-                read = map_threads(lambda file: (file, list(self._read(file, threads=1))), run)
-            else:
-                read = ((file, self._read(file)) for file in run)  # type: ignore[misc]
-            for file, batches in read:
+            # Threads unpack the next small files while this one is parsed.
+            for file in map_threads(File.loaded, run) if are_small else run:
                 self._learn_owner(file)
-                for batch in batches:
+                for batch in self._read(file):
                     self.fruitful.add(file.source)
                     if batch.personal:
                         self.fruitful.add(str(PurePath(file.origin).parent))
                     yield self._with_listener(batch, file.origin)
-        refused = {file.source for file, _ in self.passed_over}
+        seen = self.fruitful | {refusal.source for refusal in self.passed_over}
         for path in paths:
-            if str(path) not in self.fruitful | refused:
+            if str(path) not in seen:
                 raise InputError(f"{path} holds no files.")
 
-    def _read(self, file: File, threads: int | None = None) -> Iterator[Batch]:
+    def _read(self, file: File) -> Iterator[Batch]:
         if file.stem == "relisten-store":
             raise InputError(
                 f"{PurePath(file.origin).parent} is a store, which is read only if its own folder "
                 "is named. Name it beside the other files, unpacked if it is in an archive."
             )
         try:
-            yield from recognise.read_file(file, self.columns, threads)
+            yield from recognise.read_file(file, self.columns)
         except (NotALogError, UnreadableError) as error:
             is_data = re.fullmatch(_DATA_FILE, file.origin)
             is_table = is_data and not is_data[1].lower().startswith("json")
             if (is_data and isinstance(error, UnreadableError)) or (is_table and file.is_named):
                 raise
-            self.passed_over.append((file, error))
+            self.passed_over.append(_Refusal(file.origin, file.source, bool(is_data), str(error)))
 
     def _learn_owner(self, file: File) -> None:
         if file.stem == "user" and (name := listenbrainz.owner_in(file)):
@@ -114,7 +120,8 @@ class _Reader:
         if owner is None and self.columns.user_per_file:
             whose = export if batch.personal else path
             name = files.name_of(str(whose)) or str(path)
-            owner = self.owners[str(whose)] = str(whose) if name in self.owners.values() else name
+            owner = self.owners[str(whose)] = str(whose) if name in self.given_names else name
+            self.given_names.add(name)
 
         def owned(rows: pl.DataFrame | None) -> pl.DataFrame | None:
             is_open = owner is not None and rows is not None and "user" not in rows
@@ -126,14 +133,11 @@ class _Reader:
 
     def _account_for_the_rest(self) -> None:
         """Files that are no logs are fine beside a log, but not as all that a source holds."""
-        self.passed_over.sort(
-            key=lambda pair: (not re.fullmatch(_DATA_FILE, pair[0].origin), pair[0].origin)
-        )
-        for file, error in self.passed_over:
-            beside_export = file.is_named and str(PurePath(file.origin).parent) in self.fruitful
-            if file.source not in self.fruitful and not beside_export:
-                raise error if file.is_named else InputError(f"{file.source} holds no log. {error}")
-        names = [PurePath(file.origin).name for file, _ in self.passed_over]
+        for origin, source, _, reason in sorted(self.passed_over, key=lambda r: not r.is_data):
+            beside_export = origin == source and str(PurePath(origin).parent) in self.fruitful
+            if source not in self.fruitful and not beside_export:
+                raise InputError(reason if origin == source else f"{source} holds no log. {reason}")
+        names = [PurePath(refusal.origin).name for refusal in self.passed_over]
         if names:
             more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
             note(f"Passed over what holds no plays or loves: {', '.join(names[:5])}{more}.")
@@ -147,6 +151,5 @@ def _is_part_of_export(path: PurePath) -> bool:
 
 
 def _is_small(file: File) -> bool:
-    """Whether all of its rows may be held at once."""
-    is_plain_json = file.origin.lower().endswith((".json", ".jsonl"))
-    return not file.transient and file.size <= (16 << 20 if is_plain_json else 1 << 20)
+    """Whether it is a member of an archive, and can be held in memory."""
+    return file.path is None and not file.transient and file.size <= files.SMALL_BYTES

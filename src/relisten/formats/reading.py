@@ -1,7 +1,7 @@
 """From one chunk of a table to a batch: read the cells, and count the rows that are left out."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -112,9 +112,11 @@ class Reading:
         identity = [name for name in (*IDENTITY, *self.layout.carry) if name in rows]
         feedback = []
         if "kind" in rows:
-            feedback.append(rows.filter(_is_feedback(rows)).select(*identity, "time", "kind"))
-            rows = rows.filter(~_is_feedback(rows))
-            if (rows["kind"] == "skip").any():
+            others = rows.filter(pl.col("kind") != "play")
+            feedback.append(others.filter(_is_feedback(rows)).select(*identity, "time", "kind"))
+            if feedback[0].height:
+                rows = rows.filter(~_is_feedback(rows))
+            if (others["kind"] == "skip").any():
                 known = pl.col("listened") if "listened" in rows else True
                 is_skip = pl.col("kind") == "skip"
                 rows = rows.with_columns(listened=pl.when(is_skip).then(False).otherwise(known))
@@ -144,6 +146,12 @@ def cells_of(role: str, roles: dict[str, str], rows: pl.DataFrame) -> pl.Series:
     return day.str.strip_suffix(" 00:00:00") + " " + clock
 
 
+def checked(roles: Collection[str]) -> list[str]:
+    """Those of CHECKED that matter. Of the signs of a listen, that is the one that decides."""
+    lesser = [sign for sign in ("listened", "played", "skipped") if sign in roles][1:]
+    return [role for role in CHECKED if role in roles and role not in lesser]
+
+
 def _with_sole_user(rows: pl.DataFrame) -> pl.DataFrame:
     """Some parts of an export name its listener, and others do not."""
     users = rows["user"].drop_nulls().unique()
@@ -166,8 +174,8 @@ def _faults(cells: dict[str, pl.Series], rows: pl.DataFrame) -> dict[str, pl.Exp
     if all(column.has_nulls() for column in rows):
         blank = [pl.lit(values.as_names(column).is_null()) for column in cells.values()]
         faults["blank"] = pl.all_horizontal(blank)
-    for role in CHECKED:
-        if role in cells and rows[role].null_count() > cells[role].null_count():
+    for role in checked(cells):
+        if rows[role].null_count() > cells[role].null_count():
             unreadable = rows[role].is_null() & ~values.is_missing(cells[role])
             faults[_UNREADABLE.get(role, f"unreadable {role}")] = pl.lit(unreadable)
     return faults

@@ -37,7 +37,7 @@ FORMATS = tuple(dict.fromkeys(layout.name for layout in (TABLE, *LAYOUTS)))
 _SIDE_TABLE = r"(?i)(tracks|items|songs|products|artists|albums|catalog(ue)?|.*meta(data)?|.*_info)"
 
 
-def read_file(file: File, columns: Columns, threads: int | None = None) -> Iterator[Batch]:
+def read_file(file: File, columns: Columns) -> Iterator[Batch]:
     """The batches of each table in `file`, or a NotALogError if none is a log."""
     refusals = []
     found = False
@@ -47,7 +47,7 @@ def read_file(file: File, columns: Columns, threads: int | None = None) -> Itera
             if layout is TABLE and not file.is_named:
                 _refuse_side_table(table, file.stem)
             kind = kind_in(table.sheet) or kind_in(file.stem)
-            for batch in read_table(table, layout, columns, kind, threads):
+            for batch in read_table(table, layout, columns, kind):
                 found = True
                 yield batch
         except NotALogError as refusal:

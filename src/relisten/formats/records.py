@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from operator import attrgetter, is_not
@@ -12,13 +12,13 @@ import msgspec
 import polars as pl
 
 from relisten.errors import InputError
-from relisten.formats import lastfm, spotify, text
+from relisten.formats import lastfm, text
+from relisten.formats.documents import inner_records, key_paths, records_in
 from relisten.formats.files import File
-from relisten.formats.table import CHUNK_ROWS, MAX_COLUMNS, Chunk, NotALogError, Piece, Table
+from relisten.formats.table import CHUNK_ROWS, Chunk, Piece, Table
 
 MAX_DOCUMENT_BYTES = 2 << 30
 """A document is parsed whole. JSON Lines has no such limit."""
-KEY_DEPTH = 3
 SAMPLE_RECORDS = 20
 
 _REMARKS = r"(?:(?://|#|```).*\n)*"
@@ -37,13 +37,13 @@ def open_json(file: File, head: str, encoding: str, kind: str | None, known: IsD
     with _parsing(file.origin):
         sample, is_lines = _first_records(head)
         if sample and not any(map(lastfm.is_page, sample)):
-            names = _names(sample)
+            names = key_paths(sample)
             if is_lines:
                 return _open_lines(file, encoding, names if known(names) else None)
             if known(names):
                 return Table(file.origin, "json", names, partial(_array_pieces, file, encoding))
-        records = _records_in(_documents(file, encoding), file.origin, kind)
-        return Table(file.origin, "json", _names(records), partial(_listed_pieces, records))
+        records = records_in(_documents(file, encoding), file.origin, kind)
+        return Table(file.origin, "json", key_paths(records), partial(_listed_pieces, records))
 
 
 def _first_records(head: str) -> tuple[list[Any], bool]:
@@ -56,7 +56,7 @@ def _first_records(head: str) -> tuple[list[Any], bool]:
             with suppress(ValueError):
                 records.append(json.loads(line))
         is_lines = len(lines) > 1 and lines[0].rstrip().endswith("}") and records
-        return (records, True) if is_lines and _inner_list(records[0]) is None else ([], False)
+        return (records, True) if is_lines and inner_records(records[0]) is None else ([], False)
     at = 1
     with suppress(ValueError):
         while len(records) < SAMPLE_RECORDS:
@@ -72,7 +72,9 @@ def _open_lines(file: File, encoding: str, names: list[str] | None) -> Table:
     def pieces(wanted: Sequence[str]) -> Iterator[Piece]:
         return (partial(_parse_lines, block, wanted, file.origin) for block in blocks())
 
-    return Table(file.origin, "jsonl", names or _names(_lines(next(blocks()), file.origin)), pieces)
+    return Table(
+        file.origin, "jsonl", names or key_paths(_lines(next(blocks()), file.origin)), pieces
+    )
 
 
 def _parse_lines(block: bytes, wanted: Sequence[str], origin: str) -> Chunk:
@@ -106,7 +108,7 @@ def _array_pieces(file: File, encoding: str, wanted: Sequence[str]) -> Iterator[
         try:
             structs = msgspec.json.decode(_content(file, encoding), type=list[_struct(keys)])  # type: ignore[misc]
         except (msgspec.MsgspecError, UnicodeError):
-            yield from _listed_pieces(_records_in(_documents(file, encoding), file.origin), wanted)
+            yield from _listed_pieces(records_in(_documents(file, encoding), file.origin), wanted)
             return
     for start in range(0, len(structs) or 1, CHUNK_ROWS):
         values = partial(_field, structs[start : start + CHUNK_ROWS], keys)
@@ -149,95 +151,6 @@ def _documents(file: File, encoding: str) -> list[Any]:
         document, at = decoder.raw_decode(source, start.start())
         documents.append(document)
     return documents
-
-
-def _records_in(documents: list[Any], origin: str, kind: str | None = None) -> list[Any]:
-    records = []
-    for document in documents:
-        for value in document if isinstance(document, list) else [document]:
-            if lastfm.is_page(value):
-                records += lastfm.page_records(value, origin, kind)
-            elif value is document and isinstance(value, dict):
-                records += _unwrapped(value, origin)
-            else:
-                records += value if isinstance(value, list) and value[:1] != [None] else [value]
-    if records and not any(isinstance(record, dict) for record in records):
-        raise NotALogError(f"{origin} holds no JSON objects. A log has one object for each play.")
-    return records
-
-
-def _unwrapped(document: dict[str, Any], origin: str) -> list[Any]:
-    if document.keys() == {"code", "error"}:
-        raise InputError(
-            f"{origin} holds an error reply, not plays: {str(document['error'])[:200]!r}. "
-            "Fetch it again, or remove it."
-        )
-    for unwrap in (spotify.library_records, lastfm.stats_records, _from_columns, _inner_list):
-        if (records := unwrap(document)) is not None:
-            return records
-    return [document]
-
-
-def _from_columns(document: dict[str, Any]) -> list[Any] | None:
-    """The rows of a table that is saved column by column, or as names and rows, as pandas can."""
-    names, rows = document.get("columns"), document.get("data")
-    if isinstance(names, list) and isinstance(rows, list) and all(type(r) is list for r in rows):
-        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
-    if all(key.isdecimal() and isinstance(row, dict) for key, row in document.items()):
-        return list(document.values())
-    columns = [
-        list(cells.values())
-        if isinstance(cells, dict) and next(iter(cells), "").isdecimal()
-        else cells
-        for cells in document.values()
-    ]
-    if len(columns) < 2 or not all(type(c) is list and len(c) == len(columns[0]) for c in columns):
-        return None
-    if not columns[0] or any(isinstance(column[0], dict) for column in columns):
-        return None
-    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def _inner_list(document: Any) -> list[Any] | None:
-    """The records of a wrapper such as {"data": [...]}, each with the wrapper's own user."""
-    if not isinstance(document, dict) or {"time", "timestamp", "ts", "listened_at"} & {*document}:
-        return None
-    body = document["payload"] if isinstance(document.get("payload"), dict) else document
-    lists = [
-        value
-        for value in body.values()
-        if isinstance(value, list) and all(isinstance(record, dict) for record in value[:1])
-    ]
-    if not lists:
-        return None
-    owner = next(
-        ({"user": body[key]} for key in ("user", "username", "user_id") if key in body), {}
-    )
-    return [
-        owner | record
-        if isinstance(record, dict) and not {"user_id", "username"} & {*record}
-        else record
-        for listed in lists
-        if len(lists) == 1 or listed is max(lists, key=len)
-        for record in listed
-    ]
-
-
-def _names(records: Iterable[Any]) -> list[str]:
-    names: dict[str, None] = {}
-
-    def collect(record: dict[str, Any], prefix: str, depth: int) -> None:
-        for key, value in record.items():
-            if type(value) is dict and depth < KEY_DEPTH:
-                collect(value, f"{prefix}{key}.", depth + 1)
-            else:
-                names[prefix + key] = None
-
-    for record in records:
-        if isinstance(record, dict) and len(names) < MAX_COLUMNS:
-            collect(record, "", 1)
-    parents = {name.rpartition(".")[0] for name in names}
-    return [name for name in names if name not in parents]
 
 
 def _top_keys(wanted: Sequence[str]) -> tuple[str, ...]:

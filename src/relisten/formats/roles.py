@@ -132,7 +132,8 @@ def confirm(roles: dict[str, str], rows: pl.DataFrame, columns: Columns) -> dict
         if role in roles and role not in columns.named() and key(roles[role]) != "listened":
             cells = rows[roles[role]]
             known = 0 if cells.dtype.is_nested() else read(cells).count()
-            if not known or (role != "kind" and 2 * known < cells.count()):
+            needed = min(1, cells.count()) if role == "kind" else 0.99 * cells.count()
+            if known < needed:
                 del roles[role]
     if key(roles.get("played", "")) == "played" and not columns.played and "listened" not in roles:
         cells = rows[roles["played"]].drop_nulls()

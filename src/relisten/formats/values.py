@@ -55,7 +55,12 @@ def unit_in(name: str) -> str | None:
 def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.ComputeError:  # Bytes that are no text, such as a UUID.
+        return column.bin.encode("hex")
 
 
 def as_names(column: pl.Series) -> pl.Series:
@@ -210,4 +215,4 @@ def look_up(
     if keep:
         words = words.str.strip_suffix(".")
     found = words.replace_strict(meanings, default=None, return_dtype=dtype)
-    return text.replace_strict(spellings, found, default=None, return_dtype=dtype).cast(dtype)
+    return found.cast(dtype).gather(text.cast(pl.Enum(spellings)).to_physical()).alias(column.name)

@@ -1,7 +1,6 @@
 """Write a table in the format that its file name asks for."""
 
 import bz2
-import gzip
 import lzma
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -12,18 +11,19 @@ from typing import IO, Any
 
 import polars as pl
 import polars.selectors as cs
+from isal import igzip
 from polars.io.plugins import register_io_source
 
 from relisten import atomic
 from relisten.errors import OutputError
 from relisten.formats import formulas
-from relisten.formats.files import zstd
+from relisten.formats.expansion import zstd
 from relisten.formats.table import CHUNK_ROWS
 
 Frames = Iterator[pl.DataFrame]
 
 COMPRESSORS: dict[str, Callable[..., Any]] = {
-    ".gz": partial(gzip.open, compresslevel=4),
+    ".gz": igzip.open,
     ".bz2": bz2.open,
     ".xz": partial(lzma.open, preset=1),
     ".zst": zstd.open,

@@ -38,7 +38,7 @@ def arrange(rows: pl.DataFrame, users: range) -> tuple[Partition, Counter[str]]:
 def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     """A stable counting sort: the order of the rows, and where each group starts in it."""
     order, offsets = np.empty(len(keys), np.uint32), np.zeros(groups + 2, np.int64)
-    _group(np.require(keys, np.int32, "CW"), order, offsets)
+    _group(np.require(keys, np.int32, ["C", "W"]), order, offsets)
     return order, offsets[:-1]
 
 
@@ -96,6 +96,10 @@ def _sort_groups(
                 for row in range(width):
                     spare_time[row], spare_order[row] = time[low + row], order[low + row]
                 left, right, out = 0, middle, low
+                if time[high - 1] < spare_time[0]:  # Many sources list the newest first.
+                    for row in range(middle, high):
+                        time[row - width], order[row - width] = time[row], order[row]
+                    right, out = high, high - width
                 while left < width and right < high:
                     overtakes = time[right] < spare_time[left]
                     time[out] = time[right] if overtakes else spare_time[left]

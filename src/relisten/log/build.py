@@ -183,8 +183,9 @@ def deal(rows: pl.DataFrame, ranges: list[range]) -> dict[int, pl.DataFrame]:
     range_of_user = np.repeat(np.arange(len(ranges), dtype=np.int32), [*map(len, ranges)])
     keys = range_of_user.take(rows["user"].to_numpy() - ranges[0].start)
     order, offsets = group(keys, len(ranges))
+    in_order = bool(np.all(keys[1:] >= keys[:-1]))
     return {
-        index: rows[order[start:stop]]
+        index: rows[start:stop] if in_order else rows[order[start:stop]]
         for index, (start, stop) in enumerate(pairwise(offsets))
         if start < stop
     }

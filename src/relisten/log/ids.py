@@ -104,9 +104,14 @@ def _integers_if_spelled_so(ids: pl.Series) -> pl.Series:
     return integers if integers.cast(pl.String).equals(digits) else ids
 
 
+def _may_repeat(keys: pl.Series) -> pl.Series:
+    """True for each key that is not alone, and perhaps for another. Hashes compare faster."""
+    return keys.hash().is_duplicated()
+
+
 def _commonest(rows: pl.DataFrame, key: str, names: list[str]) -> pl.DataFrame:
     """One row for each key: its most frequent spelling, whatever the order of the input."""
-    has_rivals = rows[key].is_duplicated()
+    has_rivals = _may_repeat(rows[key])
     unnamed = [pl.col(name).is_null() for name in names]
     rarity = -pl.col("count").sum().over(key, *names)
     winners = rows.filter(has_rivals).sort(*unnamed, rarity, *names).unique(key, keep="first")
@@ -122,7 +127,7 @@ def _identify_by_name(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     rows = rows.lazy().with_columns(item=given, key=key, found=label).collect()
 
     # Only the few names that are spelled in several ways need to be matched up.
-    spellings = rows.with_row_index().filter(rows["key"].is_duplicated())
+    spellings = rows.with_row_index().filter(_may_repeat(rows["key"]))
     namesakes = spellings.drop_nulls("item").sort("count", "item", descending=[True, False])
     best = pl.concat(
         [namesakes.select("key", found="item"), _commonest(spellings, "key", names)["key", "found"]]
@@ -133,7 +138,7 @@ def _identify_by_name(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     rows = rows.with_columns(labelled=is_labelled, item=pl.coalesce("item", "found"))
 
     # "A - B" with "C" and "A" with "B - C" are two tracks, so they need two ids.
-    alike = rows.with_row_index().filter(rows["item"].is_duplicated() & rows["labelled"])
+    alike = rows.with_row_index().filter(_may_repeat(rows["item"]) & rows["labelled"])
     clashes = alike.with_columns(nth=pl.col("key").rank("dense").over("item")).filter(
         pl.col("nth") > 1
     )
