@@ -33,7 +33,7 @@ RECORDS = [
         "user|item|date|time|played\n1|a, b|2024-03-09|18:20:00|201.5\n2|c|2024-03-09|18:25:00|12",
         json.dumps(RECORDS),
         json.dumps({"data": RECORDS}, indent=2),
-        "\n".join(map(json.dumps, RECORDS)),
+        "\n".join(map(json.dumps, RECORDS)) + ",",
         pd.DataFrame(RECORDS).to_json(),
         pd.DataFrame(RECORDS).to_json(orient="split"),
     ],

@@ -34,7 +34,7 @@ DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\xfd7zXZ\x00": lzma.open,
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
 }
-DAMAGE: tuple[type[Exception], ...] = (
+DAMAGE: tuple[Any, ...] = (
     EOFError,
     OSError,
     lzma.LZMAError,

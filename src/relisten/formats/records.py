@@ -95,7 +95,8 @@ def _lines(block: bytes, origin: str) -> list[Any]:
     records: list[Any] = []
     for line in filter(str.strip, lines):
         try:
-            records.append(json.loads(line))  # Unlike msgspec, it takes NaN and Infinity.
+            # Unlike msgspec, it takes NaN and Infinity.
+            records.append(json.loads(line.rstrip(", \r")))
         except ValueError:
             records.append(None)
     return records
