@@ -191,7 +191,7 @@ def _draw_curve(
     if shape.turns:
         style.headline(axes, "▬ raw rate", 0.988, color=ORANGE, ha="right")
     else:
-        overall = rows["listens"].sum() / rows["events"].sum()
+        overall = int(rows["listens"].sum()) / int(rows["events"].sum())
         axes.axhline(overall, **style.DASHED)
         style.headline(axes, "- - overall", 0.988, ha="right")
     # A narrow axis would blow noise up into hills.

@@ -133,7 +133,7 @@ def track_effects(source: Loves) -> Figure:
         x, effect = rows["index"].to_numpy(), rows["effect"].to_numpy()
         colours, size = np.where(effect < 0, ORANGE, BLUE), min(600 / len(x), 16)
         axes.axhline(0, color=MUTED, linewidth=0.8)
-        axes.vlines(x, 0, effect, colors=colours, linewidth=min(120 / len(x), 1.4))
+        axes.vlines(x, 0, effect, colors=colours.tolist(), linewidth=min(120 / len(x), 1.4))
         axes.scatter(x, effect, size, colours, linewidths=0, zorder=3)
         axes.set(ylim=(-1.08, 1.08), yticks=[-1, -0.5, 0, 0.5, 1])
         style.count_axis(axes.xaxis)

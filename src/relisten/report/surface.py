@@ -39,7 +39,7 @@ def surface(source: Surface) -> Figure:
         axes.set_position((-0.03, 0.07, 1, 0.97))
         axes.set_box_aspect((1.55, 1.15, 0.8), zoom=1.14)
         axes.view_init(24, -58)
-        axes.set_zlim(min(mean.min(), colours.vmin), max(mean.max(), colours.vmax))
+        axes.set_zlim(np.min([mean.min(), colours.vmin]), np.max([mean.max(), colours.vmax]))
         style.time_axis(axes.xaxis, source.positions[0], source.positions[-1], 4.2)
         style.log_count_axis(axes.yaxis, 1, len(mean), 5)
         style.percent_axis(axes.zaxis, 4)
