@@ -13,7 +13,7 @@ POPULATION = {"users": 60, "items": 2_000, "events": 60_000}
 ONE_LISTENER = {"users": 1, "items": 3_000, "events": 12_000}
 LOVE_MODELS = {
     "constant": {"love_burst": 0},
-    "burst": {"love_rate": 0, "love_trigger": 0.2, "love_burst": 6},
+    "burst": {"love_rate": 0, "love_trigger": 0.2, "repeats": 0.5},
     "planted": {"love_burst": 0, "love_effect": 2},
 }
 
@@ -40,6 +40,8 @@ def calibration(seeds: int) -> None:
             )
             found = [rl.loves(log, schemes="linear") for log in logs]
             truth = model.get("love_effect", 0)
+            # Loves that follow bursts do not come at a constant rate, so 0.5 is not their truth.
+            late_share_covers = coverage([one.late_share for one in found], 0.5)
             rows.append(
                 {
                     "users": size["users"],
@@ -49,7 +51,7 @@ def calibration(seeds: int) -> None:
                     "controlled": np.mean([one.controlled.value for one in found]),
                     "covers": coverage([one.controlled for one in found], truth),
                     "placebo_covers": coverage([one.placebo for one in found], 0),
-                    "late_share_covers": coverage([one.late_share for one in found], 0.5),
+                    "late_share_covers": None if name == "burst" else late_share_covers,
                 }
             )
     print(text_table(pl.DataFrame(rows)))

@@ -36,7 +36,7 @@ def test_a_fading_rate_is_found():
 
 
 def test_loves_that_follow_bursts_mislead_only_the_papers_measure():
-    found = analyse(love_rate=0, love_trigger=0.2, love_burst=6)
+    found = analyse(love_rate=0, love_trigger=0.2, repeats=0.5)
     assert found.mean_effect < -0.05
     assert found.negative_share > 0.55
     assert covers(found.controlled, 0)

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
+from relisten.uncertainty.resampling import GROUPS, effective_count, resampled_sums
+
 LEAST_LOVES = 10
 """Fewer loves than this get no estimate."""
 
 _LEAST_USERS = 5
-_GROUPS = 500
 _RESAMPLES = 1000
 
 
@@ -24,14 +25,11 @@ class Estimate(NamedTuple):
 
 
 def resampling_groups(user: pl.Series) -> np.ndarray:
-    """For each love, the group that it is resampled with: its user, or among few users itself.
-
-    Past 500 groups they are pooled, which leaves them independent and bounds the work.
-    """
+    """For each love, the group that it is resampled with: its user, or among few users itself."""
     unit = user.rank("dense").to_numpy().astype(np.int64) - 1
-    if _effective_count(np.bincount(unit)) < _LEAST_USERS:
+    if effective_count(np.bincount(unit)) < _LEAST_USERS:
         unit = np.arange(len(user))
-    return unit % _GROUPS
+    return unit % GROUPS
 
 
 def margins(numerators: np.ndarray, denominators: np.ndarray, seed: int) -> np.ndarray:
@@ -40,14 +38,9 @@ def margins(numerators: np.ndarray, denominators: np.ndarray, seed: int) -> np.n
     Percentiles of the resamples cover too little when groups are few or unequal, so this is their
     standard deviation times a quantile of Student's t. It is NaN under two groups' worth of data.
     """
-    groups = len(numerators)
-    drawn = np.random.default_rng(seed).integers(groups, size=(_RESAMPLES, groups))
-    times_drawn = np.stack([np.bincount(row, minlength=groups) for row in drawn]).astype(float)
-    above, below = (
-        np.einsum("rg,gc->rc", times_drawn, sums) for sums in (numerators, denominators)
-    )
+    above, below = resampled_sums([numerators, denominators], _RESAMPLES, seed)
     spread = np.ma.divide(above, below).std(axis=0).filled(np.nan)
-    count = _effective_count(denominators)
+    count = effective_count(denominators)
     freedom = np.where(count >= 2, count - 1, np.nan)
     return spread * np.sqrt(count / freedom) * stdtrit(freedom, 0.975)
 
@@ -64,8 +57,3 @@ def estimate_means(
         Estimate(float(mean), float(mean - margin), float(mean + margin), len(user))
         for mean, margin in zip(means, margins(sums, sizes, seed), strict=True)
     ]
-
-
-def _effective_count(sizes: np.ndarray) -> np.ndarray:
-    """How many groups of equal size the rows of `sizes` are worth (Kish)."""
-    return sizes.sum(axis=0) ** 2 / np.maximum((sizes**2.0).sum(axis=0), 1e-300)

@@ -19,7 +19,7 @@ from relisten.simulation.listener import DAY, EVENT_SECONDS, LOVE, play
 from relisten.threads import map_threads
 
 if TYPE_CHECKING:
-    from relisten.log import Log
+    from relisten.log.log import Log
 
 _START = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
 _BATCH_EVENTS = 500_000
