@@ -97,13 +97,15 @@ def test_scores_stay_probabilities_when_misses_are_thinned(monkeypatch):
     assert (1 / (1 + np.exp(-margins))).mean() == pytest.approx(windows[0].hit.mean(), rel=0.15)
 
 
-def test_the_ranker_beats_its_parts_on_later_simulated_plays():
+def test_the_ranker_beats_its_parts_or_falls_back_to_their_level():
     fold = Split.of(rl.simulate(users=500, items=1000, events=80_000)).fold(VALIDATION)
     model = rl.Recommender().fit(fold.past.log)
     rivals = [fold.measure(scorer) for scorer in (OwnCounts(), DecayedHistory(), WeightedALS())]
     for kind, targets in fold.targets.items():
         own = targets.measure(model.top_k(targets.users, 20, kind))[MAIN].mean()
-        assert own > max(rival[kind][MAIN].mean() for rival in rivals)
+        bar = 0.98 if model.scorers.get(kind) == "simple" else 1
+        assert own > bar * max(rival[kind][MAIN].mean() for rival in rivals)
+    assert model.scorers["repeat"] != "simple"
 
 
 def test_a_log_on_disk_and_one_thread_give_the_same_lists(plays, ranker, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from relisten.recommend.ragged import best, offsets_of, places_of
 FEWEST_HITS = 30
 """With fewer hits or misses than this, examples can neither teach a model nor judge one."""
 FEWEST_HITS_FOR_TREES = 500
-CALIBRATION_RIDGE, RIDGE = 10.0, 200.0
+CALIBRATION_RIDGE = 10.0
 NEWTON_STEPS = 8
 MOST_MISSES = 120_000
 TREES = 80
@@ -62,7 +62,7 @@ class Examples(NamedTuple):
         return np.bincount(self.owner, discount * self.hit[order] / np.maximum(ideal, 1))
 
 
-def fit_forest(windows: list[Examples], prior: Forest, seed: int) -> Forest:
+def fit_forest(windows: list[Examples], prior: Forest, seed: int, ridge: float = 30.0) -> Forest:
     """The simple scorer, a linear model or that with trees: whichever ranks best in the first of
     `windows`, the latest, when fitted on the others. The winner is fitted again on all of them.
     """
@@ -72,9 +72,11 @@ def fit_forest(windows: list[Examples], prior: Forest, seed: int) -> Forest:
     if len(windows) > 1:
         held_out, earlier = windows[0], Examples.joined(windows[1:])
         if min(held_out.rarer, earlier.rarer) >= FEWEST_HITS:
-            tried = _ladder(earlier, prior, 2 + (earlier.rarer >= FEWEST_HITS_FOR_TREES), seed)
+            tried = _ladder(
+                earlier, prior, 2 + (earlier.rarer >= FEWEST_HITS_FOR_TREES), seed, ridge
+            )
             steps = _steps_earned([held_out.quality(forest) for forest in tried])
-    return _ladder(every, prior, steps, seed)[-1]
+    return _ladder(every, prior, steps, seed, ridge)[-1]
 
 
 def _steps_earned(qualities: list[np.ndarray]) -> int:
@@ -87,31 +89,30 @@ def _steps_earned(qualities: list[np.ndarray]) -> int:
     return steps
 
 
-def _ladder(examples: Examples, prior: Forest, steps: int, seed: int) -> list[Forest]:
+def _ladder(examples: Examples, prior: Forest, steps: int, seed: int, ridge: float) -> list[Forest]:
     """The first `steps` of the three models, each of which starts from the one before."""
     # Misses are plenty and much alike. Thinning them only shifts the log odds, by a known amount.
     kept_share = min(1, MOST_MISSES / (~examples.hit).sum())
     kept = examples.hit | (np.random.default_rng(seed).random(len(examples.hit)) < kept_share)
     features, hit = np.compress(kept, examples.features, axis=1), examples.hit[kept]
     shift = -np.log(kept_share)
-    simple = _regressed(features, hit, prior, shift, 1)
+    simple = _regressed(features, hit, prior, shift, 1, CALIBRATION_RIDGE)
     forests = [simple if simple.linear[0] > 0 else prior]
     if steps > 1:
-        forests.append(_regressed(features, hit, forests[0], shift, len(features)))
+        forests.append(_regressed(features, hit, forests[0], shift, len(features), ridge))
     if steps > 2:
         forests.append(_boosted(features, hit, forests[1], shift, seed))
     return forests
 
 
 def _regressed(
-    features: np.ndarray, hit: np.ndarray, start: Forest, shift: float, columns: int
+    features: np.ndarray, hit: np.ndarray, start: Forest, shift: float, columns: int, penalty: float
 ) -> Forest:
     """Logistic regression on the first `columns` features, shrunk toward `start`."""
     centre = features[:columns].mean(axis=1, dtype=np.float64)
     spread = np.maximum(features[:columns].std(axis=1, dtype=np.float64), 0.01)
     design = np.ones((columns + 1, len(hit)), np.float32)
     design[:-1] = (features[:columns] - centre[:, None]) / spread[:, None]
-    penalty = RIDGE if columns > 1 else CALIBRATION_RIDGE
     offset, ridge = start.margins(features) + shift, np.append(np.full(columns, penalty), 1e-3)
     weights = np.zeros(columns + 1)
     with one_blas_thread():

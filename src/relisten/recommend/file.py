@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from relisten.atomic import replacing
 from relisten.errors import InputError
@@ -39,16 +40,17 @@ def write(
     header = json.dumps(facts | {"shapes": shapes}, separators=(",", ":"), default=_plain).encode()
     bodies = [_bytes_of(np.ascontiguousarray(array)) for array in arrays.values()]
     size = _PREFIX.size + len(header) + sum(map(len, bodies)) + _CHECKSUM.size
+    prefix = _PREFIX.pack(MAGIC, VERSION, len(header), size)
     with replacing(path) as draft, draft.open("wb") as file:
         checksum = 0
-        for piece in (_PREFIX.pack(MAGIC, VERSION, len(header), size), header, *bodies):
+        for piece in [memoryview(prefix + header), *bodies]:
             file.write(piece)
             checksum = zlib.crc32(piece, checksum)
         file.write(_CHECKSUM.pack(checksum))
 
 
 def read(
-    path: str | os.PathLike[str], dtypes: Mapping[str, np.dtype]
+    path: str | os.PathLike[str], dtypes: Mapping[str, DTypeLike]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the arrays. Their types come from `dtypes`, never from the file."""
     try:
@@ -68,7 +70,7 @@ def is_model(path: str | os.PathLike[str]) -> bool:
 
 
 def _read(
-    file: BinaryIO, path: object, dtypes: Mapping[str, np.dtype]
+    file: BinaryIO, path: object, dtypes: Mapping[str, DTypeLike]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     prefix = file.read(_PREFIX.size)
     if not prefix.startswith(MAGIC):
@@ -87,9 +89,10 @@ def _read(
     facts, checksum = json.loads(header), zlib.crc32(prefix + header)
     arrays = {}
     for name, shape in facts.pop("shapes").items():
+        require(len(shape) <= 2, "a shape is wrong")
         require(all(type(side) is int and 0 <= side <= size for side in shape), "a shape is wrong")
-        fits = len(shape) <= 3 and math.prod(shape) * dtypes[name].itemsize <= size - file.tell()
-        require(fits, f"{name} is longer than the file")
+        length = math.prod(shape) * np.dtype(dtypes[name]).itemsize
+        require(length <= size - file.tell(), f"{name} is longer than the file")
         arrays[name] = np.zeros(shape, dtypes[name])
         file.readinto(body := _bytes_of(arrays[name]))  # type: ignore[attr-defined]
         checksum = zlib.crc32(body, checksum)

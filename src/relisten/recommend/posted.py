@@ -69,7 +69,7 @@ def _listeners(model: Model, partitions: Iterable[Partition], marks: np.ndarray)
     pieces, unknown = [], 0
     for partition in partitions:
         pieces.append(carry_on(model, partition.select(partition.item >= 0)))
-        unknown += np.count_nonzero(partition.item < 0)
+        unknown += int((partition.item < 0).sum())
     if unknown:
         note(f"Passed over {unknown:,} plays of items that the model does not know.")
     pairs = Pairs.joined(piece.pairs for piece in pieces)

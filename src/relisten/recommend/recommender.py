@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import fields
 from datetime import datetime
 from typing import Any, Self
@@ -21,6 +22,7 @@ from relisten.recommend import posted, storage
 from relisten.recommend.directory import Directory, gathered, spelled
 from relisten.recommend.explaining import explain
 from relisten.recommend.fitting import fit
+from relisten.recommend.listeners import Listeners
 from relisten.recommend.lists import KINDS, SOURCES, Request, make_lists
 from relisten.recommend.model import Model
 from relisten.recommend.ragged import places_of
@@ -136,7 +138,7 @@ class Recommender:
         now = _moment(model, at)
         if history is None:
             names, rows = _named(model.users, users)
-            listeners = model.listeners
+            listeners: Callable[[np.ndarray], Listeners] = model.listeners
         elif users is not None:
             raise ParameterError("Give users or history, not both.")
         else:

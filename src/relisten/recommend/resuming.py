@@ -54,7 +54,7 @@ class _Sequel(Partition):
     earlier: np.ndarray
 
     @cached
-    def history(self) -> History:  # type: ignore[override]
+    def history(self) -> History:
         own = trace(self.offsets, self.item, self.time, self.listened)
         old = self.earlier.take(own.pair)
         since = (self.time - old["last"]) / SECOND + old["rest"].astype(np.float64) * 86_400

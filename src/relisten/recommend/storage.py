@@ -37,22 +37,19 @@ _LOOKUP_ARRAYS = ("edges", "positions", "values")
 _LINKS = ("broad", "close")
 _LINK_ARRAYS = {"target": "<i4", "strength": "<f4"}
 _FOREST_ARRAYS = {"linear": "<f4", "feature": "u1", "threshold": "<f4", "leaf": "<f4"}
-DTYPES = {
-    name: np.dtype(dtype)
-    for name, dtype in {
-        "pair_offsets": "<i8",
-        "pairs": PAIR,
-        "marks": MARK,
-        "trends": "<f4",
-        "weight_offsets": "<i8",
-        "weight_items": "<i4",
-        "weights": "<f4",
-        "user_factors": "<f4",
-        "item_factors": "<f4",
-        **{f"{use}_{name}": "<f8" for use in ("reading", "scheme") for name in _LOOKUP_ARRAYS},
-        **{f"{use}_{name}": kind for use in _LINKS for name, kind in _LINK_ARRAYS.items()},
-        **{f"{part}_{name}": kind for part in FEATURES for name, kind in _FOREST_ARRAYS.items()},
-    }.items()
+DTYPES: dict[str, Any] = {
+    "pair_offsets": "<i8",
+    "pairs": PAIR,
+    "marks": MARK,
+    "trends": "<f4",
+    "weight_offsets": "<i8",
+    "weight_items": "<i4",
+    "weights": "<f4",
+    "user_factors": "<f4",
+    "item_factors": "<f4",
+    **{f"{use}_{name}": "<f8" for use in ("reading", "scheme") for name in _LOOKUP_ARRAYS},
+    **{f"{use}_{name}": kind for use in _LINKS for name, kind in _LINK_ARRAYS.items()},
+    **{f"{part}_{name}": kind for part in FEATURES for name, kind in _FOREST_ARRAYS.items()},
 }
 _ID_TYPES = {
     str(dtype): dtype
@@ -176,7 +173,8 @@ def _feedback(arrays: Arrays, shape: tuple[int, int]) -> Feedback:
 def _taste(facts: dict[str, Any], arrays: Arrays, shape: tuple[int, int]) -> Taste:
     given = facts["settings"]
     given = {name: tuple(value) if type(value) is list else value for name, value in given.items()}
-    settings = Settings(**given | {"scheme": given["scheme"] or _own_scheme})
+    given["scheme"] = given["scheme"] or _own_scheme
+    settings = Settings(**given)
     settings = replace(settings, count_skips=bool(settings.count_skips))
     item = arrays["weight_items"]
     offsets = _sorted_rows(arrays, "weight_offsets", item, shape)

@@ -53,7 +53,9 @@ class Taste:
         unit = float(np.abs(weights.data).mean(dtype=np.float64)) if weights.nnz else 1.0
         confidence = _confidence(weights, settings, unit)
         als = settings.als(confidence, seed)
-        users, items = (np.require(side, np.float32, "CW") for side in factorise(confidence, als))
+        users, items = (
+            np.require(side, np.float32, ["C", "W"]) for side in factorise(confidence, als)
+        )
         lookup = Lookup.of(surface) if surface else spare
         return cls(replace(settings, penalty=als.penalty), lookup, weights, unit, users, items)
 

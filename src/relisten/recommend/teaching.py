@@ -27,6 +27,8 @@ ENOUGH_LISTS = 4000
 FEWEST_REPEATS = 300
 """Candidates in a window, shared among its listeners: one listener's list is long."""
 PIECE_LISTENERS = 500
+RIDGES = {"new": 200.0, "repeat": 30.0}
+"""Which new items catch on changes from window to window, so their model is held in harder."""
 _SCORERS = {"trees": "boosted trees", "linear": "a linear model", "simple": "the simple scorer"}
 
 
@@ -50,7 +52,7 @@ def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, 
             break
 
     def fitted(part: str) -> Forest:
-        return fit_forest([window[part] for window in windows], PRIORS[part], seed)
+        return fit_forest([window[part] for window in windows], PRIORS[part], seed, RIDGES[part])
 
     forests = dict(zip(FEATURES, map_threads(fitted, FEATURES), strict=True))
     new, repeat = (_SCORERS[forest.name] for forest in forests.values())
