@@ -10,8 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -20,53 +20,57 @@ import numpy as np
 import relisten as rl
 
 
-@contextmanager
-def connection_to(model: Path) -> Iterator[http.client.HTTPConnection]:
-    command = [sys.executable, "-m", "relisten", "serve", str(model), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            ports = (re.search(r"localhost:(\d+)", line) for line in server.stderr)
-            yield http.client.HTTPConnection("127.0.0.1", int(next(filter(None, ports))[1]))
-        finally:
-            server.terminate()
+def _get(endpoint: str, **query: object) -> tuple:
+    return "GET", f"/{endpoint}?{urlencode(query)}"
 
 
-def latencies(path: Path, requests: int = 1000) -> dict[str, np.ndarray]:
-    """The seconds that each request took, one at a time on one connection, by endpoint."""
-    model, rng = rl.load(path), np.random.default_rng(0)
+def _post(**body: object) -> tuple:
+    return "POST", "/recommend", json.dumps(body), {"content-type": "application/json"}
 
-    def some(ids, count=None):
-        return ids.gather(rng.integers(len(ids), size=count or 1)).to_list()
 
-    def get(endpoint, **query):
-        return "GET", f"/{endpoint}?{urlencode(query, doseq=True)}"
+REQUESTS: dict[str, Callable[[object, list], tuple]] = {
+    "GET /health": lambda user, items: _get("health"),
+    "GET /recommend": lambda user, items: _get("recommend", user=user, kind="new"),
+    "GET /recommend, all": lambda user, items: _get("recommend", user=user, kind="all"),
+    "POST /recommend, 50 plays": lambda user, items: _post(history=items),
+    "GET /similar": lambda user, items: _get("similar", item=items[0]),
+    "GET /explain": lambda user, items: _get("explain", user=user, item=items[0]),
+}
 
-    def post(**body):
-        return "POST", "/recommend", json.dumps(body), {"content-type": "application/json"}
 
-    users, items = model.users, model.items
-    kinds = {
-        "GET /health": lambda: get("health"),
-        "GET /recommend": lambda: get("recommend", user=some(users), kind="new"),
-        "GET /recommend, all": lambda: get("recommend", user=some(users), kind="all"),
-        "POST /recommend, 50 plays": lambda: post(history=some(items, 50)),
-        "GET /similar": lambda: get("similar", item=some(items)),
-        "GET /explain": lambda: get("explain", user=some(users), item=some(items)),
-    }
-    with connection_to(path) as connection:
+class Server:
+    """`relisten serve` in a process of its own, and one connection to it."""
 
-        def timed(request):
-            start = time.perf_counter()
-            connection.request(*request)
-            reply = connection.getresponse()
-            if (body := reply.read()) and reply.status != 200:
-                raise SystemExit(body)
-            return time.perf_counter() - start
+    def __init__(self, path: Path) -> None:
+        command = [sys.executable, "-m", "relisten", "serve", str(path), "--port", "0"]
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        model = rl.load(path)
+        self.users, self.items = model.users, model.items
+        ports = (re.search(r"localhost:(\d+)", line) for line in self.process.stderr)
+        self.connection = http.client.HTTPConnection("127.0.0.1", int(next(filter(None, ports))[1]))
+        self._timed(_get("health"))
 
-        timed(get("health"))
-        return {
-            name: np.array([timed(make()) for _ in range(requests)]) for name, make in kinds.items()
-        }
+    def latencies(self, name: str, requests: int) -> np.ndarray:
+        """The seconds that each request took, one at a time, for random users and items."""
+        rng = np.random.default_rng(0)
+
+        def some(ids, count):
+            return ids.gather(rng.integers(len(ids), size=count)).to_list()
+
+        made = [REQUESTS[name](user, some(self.items, 50)) for user in some(self.users, requests)]
+        return np.array([self._timed(request) for request in made])
+
+    def close(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+
+    def _timed(self, request: tuple) -> float:
+        start = time.perf_counter()
+        self.connection.request(*request)
+        reply = self.connection.getresponse()
+        if (body := reply.read()) and reply.status != 200:
+            raise SystemExit(body)
+        return time.perf_counter() - start
 
 
 def main() -> None:
@@ -75,9 +79,10 @@ def main() -> None:
         if not sys.argv[1:]:
             rl.Recommender().fit(rl.simulate(21_000, 10_000, 3_400_000)).save(path)
         print("| Request | Median, ms | 99th percentile, ms |\n|---|---|---|")
-        for name, seconds in latencies(path).items():
-            median, tail = 1000 * np.percentile(seconds, [50, 99])
-            print(f"| `{name}` | {median:.1f} | {tail:.1f} |")
+        with closing(Server(path)) as server:
+            for name in REQUESTS:
+                median, tail = 1000 * np.percentile(server.latencies(name, 1000), [50, 99])
+                print(f"| `{name}` | {median:.1f} | {tail:.1f} |")
 
 
 if __name__ == "__main__":
