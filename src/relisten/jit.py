@@ -1,7 +1,6 @@
 """How hot loops are compiled: without the GIL, and cached on disk."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,6 +9,11 @@ from numba.core import event
 from relisten.progress import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FIRST_USE = "Compiling for this machine, which takes a few seconds on first use."
+_NOWHERE_TO_CACHE = (
+    "Compiling for this machine. To do so only once, set NUMBA_CACHE_DIR to a writable folder."
+)
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -21,8 +25,10 @@ def kernel(function: Function, **options: Any) -> Function:
     # Nothing calls a kernel through a C pointer, and building that wrapper takes time.
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(function, **options)
-    with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
+    try:
         compiled.enable_caching()
+    except RuntimeError:
+        _ANNOUNCER.message = _NOWHERE_TO_CACHE
     return cast(Function, compiled)
 
 
@@ -30,14 +36,16 @@ class _Announcer(event.Listener):
     """Explains the pause, the first time that a kernel is not in the cache."""
 
     announced = False
+    message = _FIRST_USE
 
     def on_start(self, event: event.Event) -> None:
         if not self.announced:
             self.announced = True
-            note("Compiling for this machine, which takes a few seconds on first use.")
+            note(self.message)
 
     def on_end(self, event: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+_ANNOUNCER = _Announcer()
+event.register("numba:compile", _ANNOUNCER)
