@@ -3,6 +3,8 @@
 One user has too few events for a whole surface, so both rest on 13 coarse zones of it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 from scipy.special import rel_entr, softmax
@@ -11,6 +13,7 @@ from relisten import checks
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.progress import note
+from relisten.threads import map_threads
 from relisten.uncertainty.grid import Grid
 
 MAX_CLUSTERS = 20
@@ -22,6 +25,7 @@ _PRIOR_EVENTS = 20
 """The events, behaving as everyone's do, that are added to each user's own."""
 _USUAL_MOST_CLUSTERS = 8
 _FITTED_USERS = 5000
+_PIECE_USERS = 2000
 
 
 def typicality(log: Log) -> pl.DataFrame:
@@ -35,13 +39,18 @@ def typicality(log: Log) -> pl.DataFrame:
     >>> rl.typicality(rl.simulate(users=20, items=50, events=1000)).shape
     (20, 5)
     """
-    counts = _zone_counts(log).sum(axis=0)
-    everyone = counts.sum(axis=0) + 1e-9
+    counts = _zone_counts(log)
+    everyone = counts.sum(axis=(0, 1)) + 1e-9
     everyone /= everyone.sum()
-    own = counts + _PRIOR_EVENTS * everyone
-    own /= own.sum(axis=(1, 2), keepdims=True)
-    whole = np.exp(-rel_entr(own, everyone).sum(axis=(1, 2))).clip(max=1)
-    habits = np.exp(-rel_entr(own.sum(axis=2), everyone.sum(axis=1)).sum(axis=1)).clip(max=1)
+
+    def likeness(users: np.ndarray) -> np.ndarray:
+        own = users + _PRIOR_EVENTS * everyone
+        own /= own.sum(axis=(1, 2), keepdims=True)
+        whole = rel_entr(own, everyone).sum(axis=(1, 2))
+        habits = rel_entr(own[..., 0] + own[..., 1], everyone.sum(axis=1)).sum(axis=1)
+        return np.exp([-whole, -habits]).clip(max=1)
+
+    whole, habits = _for_each_user(likeness, counts)
     scores = {"typicality": whole, "habits": habits, "outcomes": (whole / habits).clip(max=1)}
     return pl.DataFrame({"user": log.users, "events": log.totals.user_events} | scores)
 
@@ -61,12 +70,12 @@ def cluster_users(log: Log, clusters: int | None = None, *, seed: int = 0) -> pl
         checks.integer("clusters", clusters, most=MAX_CLUSTERS)
     random = np.random.default_rng(checks.integer("seed", seed, least=0))
     halves = _zone_counts(log)
-    counts = halves.sum(axis=0)
-    cluster = np.zeros(len(counts), np.int64)
-    if counts.sum(axis=(0, 1)).all():
+    cluster = np.zeros(len(log.users), np.int64)
+    if 0 < log.totals.item_listens.sum() < len(log):
         sample = random.permutation(np.flatnonzero(log.totals.user_events))[:_FITTED_USERS]
         number = clusters or _supported_clusters(halves[:, sample], random)
-        found = _Mixture(counts[sample], number, random).evidence(counts).argmax(axis=1)
+        mixture = _Mixture(halves[:, sample].sum(axis=0), number, random)
+        found = _for_each_user(lambda counts: mixture.evidence(counts).argmax(axis=1), halves)
         cluster = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
     if clusters and cluster.max(initial=0) + 1 < clusters:
         note(f"The users' skips tell only {cluster.max(initial=0) + 1} of the clusters apart.")
@@ -130,6 +139,12 @@ def _supported_clusters(halves: np.ndarray, random: np.random.Generator) -> int:
             break
         clusters, fit = clusters + 1, fit + gain
     return clusters
+
+
+def _for_each_user(function: Callable[[np.ndarray], np.ndarray], halves: np.ndarray) -> np.ndarray:
+    """`function` of whole counts, a piece at a time. Users are the last axis of its result."""
+    pieces = np.array_split(halves, 1 + halves.shape[1] // _PIECE_USERS, axis=1)
+    return np.hstack(list(map_threads(lambda piece: function(piece[0] + piece[1]), pieces)))
 
 
 def _zone_counts(log: Log) -> np.ndarray:
