@@ -1,5 +1,8 @@
 """The command line. Its modules import little until a command runs, so that help is quick."""
 
+import atexit
+import gc
+import io
 import logging
 import sys
 from typing import Annotated
@@ -94,13 +97,25 @@ _NOTES = _Notes()
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An error that the user can put right is a message and exit status 1."""
+    # Looking through the libraries' objects for garbage, while they load and again on the way out,
+    # would take a quarter of a small command's time.
+    gc.set_threshold(2000, 10, 1000)
+    atexit.register(gc.freeze)
     logger = logging.getLogger("relisten")
     logger.setLevel(logging.INFO)
     logger.addHandler(_NOTES)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every console has every letter.
     try:
         app(arguments, prog_name="relisten")
     except RelistenError as error:
         logger.error("Error: %s", error)
+        sys.exit(1)
+    except OSError as error:  # Such as a name that is too long, or a full disk under `> FILE`.
+        logger.error(
+            "Error: %s.",
+            ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))),
+        )
         sys.exit(1)
     except MemoryError:
         logger.error("Error: out of memory. Ask for less, or set --memory to work from disk.")

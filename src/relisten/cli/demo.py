@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import relisten as rl
-from relisten.atomic import as_output_error
+from relisten.checks import expanded
 from relisten.cli.options import Seed
 from relisten.errors import MissingExtraError
 
@@ -24,9 +24,10 @@ def demo(
     """Take a tour on a simulated log, and write its model and report."""
     import polars as pl
 
+    from relisten.atomic import as_output_error
     from relisten.display import text_table
 
-    folder = output.expanduser()
+    folder = expanded(output)
     with as_output_error(folder, "Name another folder with -o."):
         folder.mkdir(parents=True, exist_ok=True)
     plays, model_file, page = (folder / name for name in _FILES)
