@@ -1,7 +1,7 @@
 """Time and peak memory of the command line on logs larger than its memory limit.
 
     python -m benchmarks.scale 30M 300M
-    python -m benchmarks.scale 1B --memory 16GB
+    python -m benchmarks.scale 1B
 
 The input is simulated Parquet, with the users out of order and interleaved. Each step is
 a process of its own, timed from start to exit. With --folder the files stay, so that --steps can
@@ -77,7 +77,9 @@ def run(events, steps, memory, folder):
             program = f"from benchmarks.scale import *; {call}"
             seconds, peak = measure(["-c", program], Path(__file__).parent.parent)
         else:
-            command = [*COMMANDS[step].split(), "--memory", memory]
+            command = COMMANDS[step].split()
+            if command[0] != "train":  # A model holds every pair, so it gets the whole machine.
+                command += ["--memory", memory]
             seconds, peak = measure(["-m", "relisten", *command], folder)
         disk = sum(path.stat().st_size for path in folder.rglob("*"))
         print(

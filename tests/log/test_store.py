@@ -140,9 +140,19 @@ def test_commands_print_the_same_for_a_store(cli, tmp_path):
     size = "--users", 30, "--items", 60, "--events", 1500
     cli("simulate", *size, "-o", tmp_path / "plays.parquet")
     cli("convert", tmp_path / "plays.parquet", "-o", f"{tmp_path}/v1.0/")
-    for command in (["inspect"], ["curve", "--by", "both"], ["weights"]):
+    for command in (["inspect"], ["curve", "--by", "both"], ["weights"], ["loves"]):
         from_store = cli(*command, tmp_path / "v1.0", "--memory", "1GB")
         assert from_store.out == cli(*command, tmp_path / "plays.parquet").out
+
+
+def test_a_store_trains_the_same_model(log, store):
+    models = [rl.Recommender(factors=4, iterations=2).fit(each) for each in (log, rl.read(store))]
+    assert_frame_equal(*(model.recommend() for model in models), check_exact=True)
+
+
+def test_training_that_cannot_fit_is_refused(cli, store, tmp_path):
+    arguments = "train", store, "-o", tmp_path / "model", "--factors", 1024, "--memory", "300.5MB"
+    assert "Training needs about" in cli(*arguments, status=1).err
 
 
 def test_convert_checks_its_output_before_reading(cli, store):

@@ -1,4 +1,6 @@
 import os
+import runpy
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -108,3 +110,14 @@ def test_mistakes_give_plain_errors(rls, spark, there, here):
         rls.train(there, solver="mllib", penalty=5)
     with pytest.raises(rl.RelistenError, match="stay on Spark"):
         there.partitions[0]
+
+
+def test_the_example(spark, tmp_path):
+    log = rl.simulate(users=20, items=50, events=600)
+    plays, weights, model = (str(tmp_path / name) for name in ("plays.parquet", "weights", "model"))
+    rl.write(log, plays)
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "spark_submit.py"))
+    example["main"]([plays, "--weights", weights, "--model", model, "--scheme", "linear"])
+    found = pl.read_parquet(f"{weights}/*.parquet").sort("user", "item")
+    assert_frame_equal(found, rl.weigh(log, "linear").to_frame())
+    assert rl.load(model).users.equals(log.users)

@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from relisten import atomic
+from relisten.checks import expanded
 from relisten.errors import InputError, OutputError
 from relisten.formats.batch import Batch
 from relisten.formats.files import find
@@ -121,7 +122,7 @@ def write_store(log: Log, path: str | os.PathLike[str]) -> None:
 
 def check_store_writable(path: str | os.PathLike[str]) -> Path:
     """Raise now the OutputError that `write_store` would raise after the work is done."""
-    target = Path(path).expanduser().resolve()
+    target = expanded(path).resolve()
     with atomic.as_output_error(path):
         if is_store(target):
             _check_heading(target)
@@ -181,7 +182,16 @@ def _write_data(log: Log, folder: Path, generation: int) -> _Manifest:
         _write_file(folder / f"{name}.parquet", content)
         seals[name] = Seal.of(content)
     facts = log.clock, log.provenance, totals.first, totals.last
-    return _Manifest(FORMAT, VERSION, generation, *facts, parts=parts, **seals)
+    return _Manifest(
+        FORMAT,
+        VERSION,
+        generation,
+        *facts,
+        seals["users"],
+        seals["items"],
+        seals["feedback"],
+        parts,
+    )
 
 
 def _packed(log: Log) -> Iterator[tuple[Part, bytes]]:
