@@ -1,9 +1,12 @@
 """Each track's recent plays and skips beside its usual ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from relisten.formats.batch import SECOND
+from relisten.log.arrange import group
 from relisten.log.partition import Partition
 
 DAY = 86_400 * SECOND
@@ -23,69 +26,90 @@ def tally(partition: Partition, subject: np.ndarray, end: int, window: int) -> p
     - `usual_length`: the days of that period which the user's history covers;
     - `pull_clump`, `skip_clump`: over both periods, how much comes at once on a typical day.
     """
-    ago, listens, skips = pl.col("ago"), pl.col("listens"), pl.col("skips")
-    events = pl.DataFrame(
-        {
-            "user": partition.user,
-            "subject": subject,
-            "ago": (end - partition.time) // DAY,
-            "time": partition.time,
-            "listened": partition.listened,
-        }
-    )
-    daily = events.group_by("user", "subject", "ago").agg(
-        listens=pl.col("listened").cast(pl.Int64).sum(),
-        skips=(~pl.col("listened")).cast(pl.Int64).sum(),
-        last_listen=pl.when("listened").then("time").max(),
-    )
-    heard, longest = listens > 0, (1 + USUAL_WINDOWS) * window
-    periods = {"recent": ago < window, "usual": ago.is_between(window, longest, closed="left")}
-    measures = {"listens": listens, "skips": skips, "days": heard.cast(pl.Int64)}
-    measures["pull"] = listens.sqrt()
+    ago = (end - partition.time) // DAY
+    history = replace(partition, item=subject).history
+    pairs, longest = len(history.pair_item), (1 + USUAL_WINDOWS) * window
 
-    def clump(count: pl.Expr) -> pl.Expr:
-        counted = count * (ago < longest)
-        return ((counted * counted).sum() / counted.sum()).fill_nan(1)
+    # In order of pair and then of time, each day of a pair is a run of events.
+    order, offsets = group(history.pair, pairs)
+    pair, days_ago, listened = history.pair[order], ago[order], partition.listened[order]
+    starts, listens = _runs(pair, days_ago, listened)
+    skips = np.diff(starts, append=len(order)) - listens
+    day_pair, day_ago = pair[starts].astype(np.intp), days_ago[starts]
 
-    subjects = daily.group_by("user", "subject").agg(
-        listens.sum(),
-        pl.col("last_listen").max(),
-        *(
-            (count * inside).sum().alias(f"{period}_{name}")
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(day_pair, values, pairs).astype(np.result_type(values, np.int64))
+
+    def clump(count: np.ndarray) -> np.ndarray:
+        counted = count * (day_ago < longest)
+        whole = total(counted)
+        return np.divide(total(counted * counted), whole, out=np.ones(pairs), where=whole > 0)
+
+    measures = {"listens": listens, "skips": skips, "days": listens > 0, "pull": np.sqrt(listens)}
+    periods = {"recent": day_ago < window, "usual": (window <= day_ago) & (day_ago < longest)}
+    user = np.repeat(partition.users, np.diff(history.pair_offsets))
+    # The times of each pair's listens in turn, and last one for the pairs that have none.
+    times, heard = np.append(partition.time[order[listened]], end), history.pair_listens > 0
+    stops = history.pair_listens.cumsum()
+    first, last = (
+        times[np.where(heard, at, -1)] for at in (stops - history.pair_listens, stops - 1)
+    )
+    subjects = {
+        "user": user,
+        "subject": history.pair_item,
+        "listens": history.pair_listens.astype(np.int64),
+        "last_listen": last,
+        **{
+            f"{period}_{name}": total(count * inside)
             for period, inside in periods.items()
             for name, count in measures.items()
-        ),
-        days=heard.sum().cast(pl.Int64),
-        pull_clump=clump(measures["pull"]),
-        skip_clump=clump(skips),
-        met_ago=ago.max(),
-        first_ago=pl.when(heard).then(ago).max().fill_null(0),
-        last_ago=pl.when(heard).then(ago).min().fill_null(0),
+        },
+        "days": total(measures["days"]),
+        "pull_clump": clump(measures["pull"]),
+        "skip_clump": clump(skips),
+    }
+    met, first, last = days_ago[offsets[:-1]], (end - first) // DAY, (end - last) // DAY
+    activity = _activity(partition, ago, user, met, first, last, window)
+    return pl.DataFrame(subjects | activity).with_columns(
+        pl.when(pl.col("listens") > 0).then("last_listen")
     )
-    return _with_activity(subjects, daily, window)
 
 
-def _with_activity(subjects: pl.DataFrame, daily: pl.DataFrame, window: int) -> pl.DataFrame:
-    """Add what each subject's user was doing over the same days."""
-    active = daily.group_by("user", "ago").agg(pl.col("listens").sum()).sort("user", "ago")
-    ago = active["ago"].to_numpy()
-    key = (active["user"].to_numpy().astype(np.int64) << 32) + ago
-    volume = np.append(0, active["listens"].to_numpy().cumsum())
-    user = subjects["user"].to_numpy().astype(np.int64) << 32
+def _runs(
+    owner: np.ndarray, ago: np.ndarray, listened: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each run of events with one owner and one day starts, and its listens."""
+    starts = np.flatnonzero(np.diff(owner, prepend=-1) | np.diff(ago, prepend=-1))
+    return starts, np.diff(np.append(0, listened.cumsum())[np.append(starts, len(ago))])
+
+
+def _activity(
+    partition: Partition,
+    ago: np.ndarray,
+    user: np.ndarray,
+    met: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    window: int,
+) -> dict[str, np.ndarray]:
+    """What each subject's `user` was doing, given the days since it was met and heard."""
+    starts, listens = _runs(partition.user, ago, partition.listened)
+    key = (partition.user[starts].astype(np.int64) << 32) + ago[starts]
+    order = key.argsort()
+    key, ago, volume = key[order], ago[starts[order]], np.append(0, listens[order].cumsum())
 
     def row(days_ago: np.ndarray | int) -> np.ndarray:
-        return np.searchsorted(key, user + days_ago)
+        return np.searchsorted(key, (user.astype(np.int64) << 32) + days_ago)
 
-    met, first, last = (subjects[f"{name}_ago"].to_numpy() for name in ("met", "first", "last"))
     reach = np.clip(met + 1, 2 * window, (1 + USUAL_WINDOWS) * window)
-    now, middle, start = row(0), row(window), row(reach)
+    now, middle, start, silent = row(0), row(window), row(reach), row(last)
     history = ago[row(1 << 32) - 1] + 1
-    return subjects.drop("met_ago", "first_ago", "last_ago").with_columns(
-        span=row(first + 1) - row(last),
-        silence=row(last) - now,
-        recent_active=middle - now,
-        usual_active=start - middle,
-        recent_volume=volume[middle] - volume[now],
-        usual_volume=volume[start] - volume[middle],
-        usual_length=np.maximum(np.minimum(reach, history) - window, 0),
-    )
+    return {
+        "span": row(first + 1) - silent,
+        "silence": silent - now,
+        "recent_active": middle - now,
+        "usual_active": start - middle,
+        "recent_volume": volume[middle] - volume[now],
+        "usual_volume": volume[start] - volume[middle],
+        "usual_length": np.maximum(np.minimum(reach, history) - window, 0),
+    }

@@ -28,12 +28,12 @@ def judge(tallies: pl.DataFrame, window: int) -> pl.DataFrame:
     by_others = _share(column["recent_volume"] - recent, column["usual_volume"] - usual)
     most, least = np.fmax(by_days, by_others), np.fmin(by_days, by_others)
     pull, usual_pull, clump = column["recent_pull"], column["usual_pull"], column["pull_clump"]
-    more = _is_large(recent, usual, most) & _is_clear(pull, usual_pull, most, clump)
-    fewer = _is_large(usual, recent, 1 - least) & _is_clear(usual_pull, pull, 1 - least, clump)
+    more = _is_clear(pull, usual_pull, most, clump, _is_large(recent, usual, most))
+    fewer = _is_clear(usual_pull, pull, 1 - least, clump, _is_large(usual, recent, 1 - least))
     by_events = _share(recent + recent_skips, usual + usual_skips)
     skipped = _is_large(recent_skips, usual_skips, by_events)
-    skipped &= _is_clear(recent_skips, usual_skips, by_events, column["skip_clump"])
     skipped &= (recent_skips >= _LEAST_SKIPS) & (column["listens"] >= _LEAST_DAYS)
+    skipped = _is_clear(recent_skips, usual_skips, by_events, column["skip_clump"], skipped)
 
     # Solow's test of extinction: the chance that every day with a listen fell before the silence.
     before_silence = _share(column["span"], column["silence"]) ** np.maximum(days - 1, 0)
@@ -81,10 +81,14 @@ def _is_large(count: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.nda
 
 
 def _is_clear(
-    count: np.ndarray, other: np.ndarray, share: np.ndarray, clump: np.ndarray
+    count: np.ndarray, other: np.ndarray, share: np.ndarray, clump: np.ndarray, among: np.ndarray
 ) -> np.ndarray:
     """Whether `count` exceeds its `share` of the total by more than chance (Jeffreys' test).
 
-    Counts are divided by `clump`, since ten plays on one day are not ten separate choices.
+    Counts are divided by `clump`, since ten plays on one day are not ten separate choices. The
+    test is slow, so rows that are not `among` those in question fail without it.
     """
-    return betainc(count / clump + 0.5, other / clump + 0.5, share) <= _LEVEL
+    count, other, share, clump = (values[among] for values in (count, other, share, clump))
+    clear = among.copy()
+    clear[among] = betainc(count / clump + 0.5, other / clump + 0.5, share) <= _LEVEL
+    return clear
