@@ -16,7 +16,8 @@ from relisten.scorers.settings import Settings
 from relisten.uncertainty.presets import preset_named
 from relisten.uncertainty.surface import Surface
 
-PAIR_BYTES = PAIR.itemsize + 12
+PAIR_BYTES = PAIR.itemsize + 56
+"""At the measured peak of fitting and saving, which is twice what the model keeps."""
 SAMPLE_EVENTS = 4_000_000
 """The most that the ranker is taught on."""
 SAMPLE_EVENT_BYTES = 200
