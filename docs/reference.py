@@ -16,11 +16,12 @@ import typer
 import relisten as rl
 from relisten.cli import app
 from relisten.cli.options import FILTER_OPTIONS, READ_OPTIONS
+from relisten.formats.options import Columns
 
 FOLDER = Path(__file__).parent
 # heading: (the packages whose public names it lists, the pages that explain them)
 TOPICS = {
-    "Logs": ("log simulation services", "reading logs simulation fetching scale"),
+    "Logs": ("formats log simulation services", "reading logs simulation fetching scale"),
     "Uncertainty": ("uncertainty", "uncertainty groups listen-probability"),
     "Weighting": ("weights", "weights"),
     "Factorisation": ("als", "als"),
@@ -31,12 +32,12 @@ TOPICS = {
     "Spark": ("spark", "spark"),
     "Errors": ("errors", ""),
 }
-MODULES = ("relisten.als", "relisten.server", "relisten.spark")
+MODULES = ("relisten.als", "relisten.server", "relisten.simulation", "relisten.spark")
 # Classes that users make themselves. The others come back from a call.
-CONSTRUCTED = {"ALS", "Confidence", "FoldIn", "Recommender", "Settings"}
+CONSTRUCTED = {"ALS", "Columns", "Confidence", "Effects", "FoldIn", "Recommender", "Settings"}
 # Members that only relisten's own packages use.
 INTERNAL = {
-    "": "blocks labelled read scored",
+    "": "blocks labelled named read scored",
     "Log": "partitions coded_feedback clock provenance budget in_memory totals knowing threads "
     "frame map total derive between with_gap_skips",
     "Surface": "grid tally gap_skips positions values",
@@ -44,7 +45,7 @@ INTERNAL = {
     "Evidence": "partition context has_unplayed rows",
     "Figure": "draw height projection origin",
     "Tracks": "printed_rows",
-    "Settings": "named of_surface",
+    "Settings": "of_surface",
 }
 NOTICE = "<!-- Written by `python -m docs.reference`. Edit the code, not this file. -->"
 
@@ -79,10 +80,9 @@ def field_notes(kind: type) -> dict[str, str]:
 
 def members(kind: type) -> Iterator[str]:
     """A bullet for each public field, property and method."""
-    found = {}
+    found = field_notes(kind) if dataclasses.is_dataclass(kind) else {}
     if dataclasses.is_dataclass(kind) and kind.__name__ not in CONSTRUCTED:
-        notes = field_notes(kind)
-        found = {each.name: notes.get(each.name, "") for each in dataclasses.fields(kind)}
+        found = {each.name: "" for each in dataclasses.fields(kind)} | found
     for owner in kind.__mro__:
         if owner.__module__.startswith("relisten"):
             names = (name for name, member in vars(owner).items() if hasattr(member, "__get__"))
@@ -126,6 +126,7 @@ def public_names() -> dict[str, Any]:
         for name in module.__all__:
             if (thing := getattr(module, name)) not in names.values():
                 names[f"{module.__name__}.{name}"] = thing
+    names["Columns"] = Columns  # The keywords of rl.read.
     for function in filter(inspect.isfunction, list(names.values())):
         result = function.__annotations__["return"]
         if dataclasses.is_dataclass(result) and result not in names.values():

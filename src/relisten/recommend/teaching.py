@@ -56,7 +56,8 @@ def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, 
 
     forests = dict(zip(FEATURES, map_threads(fitted, FEATURES), strict=True))
     new, repeat = (_SCORERS[forest.name] for forest in forests.values())
-    note(f"Held-out plays chose {repeat} for repeats and {new} for new items.")
+    for_new = f" and {new} for new items" if len(log.users) > 1 else ""
+    note(f"Held-out plays chose {repeat} for repeats{for_new}.")
     return forests
 
 

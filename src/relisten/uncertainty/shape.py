@@ -60,7 +60,7 @@ def playcount_shape(log: Log, *, max_playcount: int | None = None, seed: int = 0
     """The shape of `playcount_curve`.
 
     >>> import relisten as rl
-    >>> playcount_shape(rl.simulate(listen_probability=0.8)).turns
+    >>> playcount_shape(rl.simulate(listen_probability=0.8, seed=1)).turns
     []
     """
     stop = np.inf if max_playcount is None else max_playcount + 1
