@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from relisten.progress import note
 
@@ -26,10 +27,19 @@ def kernel(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(function, **options)
     try:
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)  # type: ignore[attr-defined]
     except RuntimeError:
         _ANNOUNCER.message = _NOWHERE_TO_CACHE
     return cast(Function, compiled)
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's own, except that it loads compiled code without first loading the whole compiler."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _Announcer(event.Listener):
