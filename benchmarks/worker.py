@@ -5,16 +5,17 @@ import gc
 import multiprocessing
 import os
 import re
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.cases import Case
 from benchmarks.harness import whole_process
@@ -47,24 +48,30 @@ def measured(case: Case, jobs: list[str], cap: float) -> Iterator[tuple[str, Fig
         except EOFError:
             yield waiting.pop(0), {"failure": "failed"}
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(worker.pid, signal.SIGKILL)
-            worker.kill()
-            worker.join()
+            _end(worker)
+
+
+def _end(worker: BaseProcess) -> None:
+    """And any command or server that it has started."""
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(worker.pid).children(recursive=True):
+            child.kill()
+    worker.kill()
+    worker.join()
 
 
 def _work(case: Case, jobs: list[str], sender: Connection) -> None:
-    os.setpgrp()  # So that its commands and its server end with it.
-    server = cache(lambda: Server(case.model_file))
-    for job in jobs:
-        if job in COMMANDS:
-            measure = partial(_command, COMMANDS[job](case))
-        elif job in FUNCTIONS:
-            measure = partial(_call, FUNCTIONS[job](case), partial(FUNCTIONS[job], case))
-        else:
-            measure = partial(_requests, server(), job)
-        sender.send("ready")
-        sender.send(measure())
+    with ExitStack() as stack:
+        server = cache(lambda: stack.enter_context(closing(Server(case.model_file))))
+        for job in jobs:
+            if job in COMMANDS:
+                measure = partial(_command, COMMANDS[job](case))
+            elif job in FUNCTIONS:
+                measure = partial(_call, FUNCTIONS[job](case), partial(FUNCTIONS[job], case))
+            else:
+                measure = partial(_requests, server(), job)
+            sender.send("ready")
+            sender.send(measure())
 
 
 def _command(arguments: list) -> Figures:
