@@ -9,6 +9,8 @@ from tqdm import tqdm
 T = TypeVar("T")
 
 note = logging.getLogger("relisten").info
+warn = logging.getLogger("relisten").warning
+"""For input or a setting that went unused. Python shows it without any set-up of logging."""
 
 
 def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:

@@ -109,3 +109,28 @@ def test_a_track_in_another_letter_case_is_the_same_track():
 def test_another_kind_of_clock_is_refused(als, plays):
     with pytest.raises(rl.InputError, match="relative times"):
         copy(als).update(replace(plays, clock=replace(plays.clock, calendar=False)))
+
+
+def test_deliveries_count_once_in_any_order(plays, tmp_path):
+    first, second, third = np.linspace(plays.totals.first, plays.totals.last, 5)[1:4].astype(int)
+    model = rl.Recommender("als", factors=4, iterations=1).fit(plays.between(stop=first))
+    in_order = copy(model).update(plays)._model
+    for start, stop in [(third, None), (first, second), (third, None), (first, third)]:
+        model.update(plays.between(start, stop)).save(tmp_path / "model")
+        model = rl.load(tmp_path / "model")
+    assert saved(model, tmp_path) == saved(model.update(plays), tmp_path)
+    for name in ("item", "last", "listens", "skips"):
+        np.testing.assert_array_equal(model._model.pairs.rows[name], in_order.pairs.rows[name])
+    assert (model._model.taste.weights != in_order.taste.weights).nnz == 0
+
+
+def test_a_play_is_known_by_its_end_when_its_start_has_moved(tmp_path):
+    def export(*plays):
+        names = {"master_metadata_track_name": "Roads", "master_metadata_album_artist_name": "P"}
+        rows = [names | {"ts": f"2024-01-0{end}Z", "ms_played": 1000 * s} for end, s in plays]
+        return pl.DataFrame(rows)
+
+    earlier, overlapping = ("2T10:00:00", 60), ("2T10:00:10", 300)
+    model = rl.Recommender("als").fit(export(("1T10:00:00", 60)))
+    model.update(export(overlapping)).update(export(earlier, overlapping))
+    assert model._model.pairs.rows["listens"].tolist() == [3]

@@ -13,6 +13,7 @@ from relisten.recommend.listeners import Listeners
 from relisten.recommend.neighbours import Links
 from relisten.recommend.pairs import Memory, Pairs
 from relisten.recommend.ranker import Ranker
+from relisten.recommend.receipts import Receipts
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import Trends
 
@@ -31,6 +32,7 @@ class Model:
     feedback: Feedback
     trends: Trends
     taste: Taste
+    receipts: Receipts
     ranker: Ranker | None = None
 
     @classmethod
@@ -49,6 +51,7 @@ class Model:
             Feedback.latest(marks_of(log.coded_feedback)),
             Trends.of(pairs, len(log.items), memory),
             taste,
+            Receipts(end, np.zeros(0, np.int64)),
         )
 
     @cached

@@ -12,7 +12,7 @@ from relisten.errors import ParameterError
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.log.skips import label_by_gaps
-from relisten.progress import note
+from relisten.progress import warn
 from relisten.recommend.directory import spelled
 from relisten.recommend.feedback import MARK, Feedback, marks_of
 from relisten.recommend.listeners import Listeners
@@ -71,7 +71,7 @@ def _listeners(model: Model, partitions: Iterable[Partition], marks: np.ndarray)
         pieces.append(carry_on(model, partition.select(partition.item >= 0)))
         unknown += int((partition.item < 0).sum())
     if unknown:
-        note(f"Passed over {unknown:,} plays of items that the model does not know.")
+        warn(f"Passed over {unknown:,} plays of items that the model does not know.")
     pairs = Pairs.joined(piece.pairs for piece in pieces)
     entries = np.concatenate([piece.weights for piece in pieces]), pairs.rows["item"].copy()
     weights = csr_matrix((*entries, pairs.offsets), (len(pairs.offsets) - 1, len(model.items)))

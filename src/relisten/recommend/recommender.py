@@ -101,8 +101,8 @@ class Recommender:
     def update(self, events: Log) -> Self:
         """Take in later events and feedback, also of new users and items, without the old log.
 
-        An event counts if it is later than its user's last with that item, so sending it twice
-        changes nothing. `events` is a Log, or anything that `rl.read` takes.
+        Events since the training log may come in any order, and sending one twice changes nothing.
+        `events` is a Log, or anything that `rl.read` takes.
         """
         log = _as_log(events)
         with _UPDATING:

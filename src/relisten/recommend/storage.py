@@ -23,6 +23,7 @@ from relisten.recommend.neighbours import Links
 from relisten.recommend.pairs import LONGEST_HORIZON, PAIR, Lookup, Memory, Pairs
 from relisten.recommend.ragged import split_keys
 from relisten.recommend.ranker import Ranker
+from relisten.recommend.receipts import Receipts
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import ROWS, Trends
 from relisten.scorers.settings import Settings
@@ -47,6 +48,7 @@ DTYPES: dict[str, Any] = {
     "weights": "<f4",
     "user_factors": "<f4",
     "item_factors": "<f4",
+    "receipts": "<i8",
     **{f"{use}_{name}": "<f8" for use in ("reading", "scheme") for name in _LOOKUP_ARRAYS},
     **{f"{use}_{name}": kind for use in _LINKS for name, kind in _LINK_ARRAYS.items()},
     **{f"{part}_{name}": kind for part in FEATURES for name, kind in _FOREST_ARRAYS.items()},
@@ -69,6 +71,7 @@ def save(model: Model, seed: int, path: str | os.PathLike[str]) -> None:
         "calendar": model.clock.calendar,
         "gap_threshold": model.gap_threshold,
         "end": model.end,
+        "trained_until": model.receipts.after,
         "horizon": model.memory.horizon,
         "unit": taste.unit,
         **{use: [at.grid.max_playcount, at.grid.outside] for use, at in lookups.items()},
@@ -85,6 +88,7 @@ def save(model: Model, seed: int, path: str | os.PathLike[str]) -> None:
         "weights": taste.weights.data,
         "user_factors": taste.user_factors,
         "item_factors": taste.item_factors,
+        "receipts": model.receipts.hashes,
     }
     for use, lookup in lookups.items():
         parts = lookup.grid.edges, lookup.positions, lookup.values
@@ -130,6 +134,7 @@ def _model(facts: dict[str, Any], arrays: Arrays) -> Model:
         _feedback(arrays, shape),
         Trends(_array(arrays, "trends", (ROWS, len(items)), 0, LARGEST)),
         _taste(facts, arrays, shape),
+        _receipts(facts, arrays, end),
         _ranker(facts, arrays, len(items)) if "features" in facts else None,
     )
 
@@ -187,6 +192,12 @@ def _taste(facts: dict[str, Any], arrays: Arrays, shape: tuple[int, int]) -> Tas
         _array(arrays, "user_factors", (shape[0], settings.factors), -LARGEST, LARGEST),
         _array(arrays, "item_factors", (shape[1], settings.factors), -LARGEST, LARGEST),
     )
+
+
+def _receipts(facts: dict[str, Any], arrays: Arrays, end: int) -> Receipts:
+    hashes = arrays["receipts"]
+    require(hashes.ndim == 1 and (hashes[1:] >= hashes[:-1]).all(), "receipts is out of order")
+    return Receipts(checks.integer("end", facts["trained_until"], least=-LATEST, most=end), hashes)
 
 
 def _ranker(facts: dict[str, Any], arrays: Arrays, items: int) -> Ranker:

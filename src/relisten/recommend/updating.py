@@ -8,19 +8,20 @@ from scipy.sparse import csr_matrix
 from relisten.errors import InputError
 from relisten.log.log import Log
 from relisten.log.partition import Partition
-from relisten.progress import note
+from relisten.progress import note, warn
 from relisten.recommend.directory import spelled
 from relisten.recommend.feedback import Feedback, marks_of
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import PAIR, Pairs
 from relisten.recommend.ragged import find, keys_of, offsets_of, owners, split_keys
+from relisten.recommend.receipts import hashes_of
 from relisten.recommend.resuming import carry_on
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import Trends
 
 
 def updated(model: Model, log: Log) -> Model:
-    """`model` with the feedback of `log`, and each event that is later than its pair's last."""
+    """`model` with the feedback of `log`, and each event that it is certain not to have had."""
     log = conformed(model, log)
     model = _with_room_for(model, log)
     user_code = model.users.codes(spelled("users", log.users))
@@ -31,21 +32,26 @@ def updated(model: Model, log: Log) -> Model:
     def keys_in(part: Partition) -> np.ndarray:
         return keys_of(user_code[part.pair_user], part.history.pair_item)
 
-    def absorb(part: Partition) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    def absorb(part: Partition) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
         part = replace(part, item=item_code[part.item])
         last = _values_at(keys, model.pairs.rows["last"], keys_in(part), -(2**63))
-        part = part.select(part.time > last[part.history.pair])
+        last, hashes = last[part.history.pair], hashes_of(part, keys_in(part))
+        after_training = part.time > np.minimum(last, model.receipts.after)
+        is_new = after_training & ~model.receipts.include(hashes)
+        # A pair's state only runs forward, so a late event joins it at its last one.
+        part = replace(part, time=np.maximum(part.time, last)).select(is_new)
         earlier = _values_at(keys, model.pairs.rows, keys_in(part), np.zeros((), PAIR))
         weights = _values_at(weight_keys, old.data, keys_in(part), 0)
         pairs, weights = carry_on(model, part, earlier, weights)
         user = user_code[part.first_user + owners(pairs.offsets)]
-        return keys_of(user, pairs.rows["item"]), pairs.rows, weights, len(part)
+        changed = keys_of(user, pairs.rows["item"])
+        return changed, pairs.rows, weights, hashes[:, is_new].ravel(), len(part)
 
     *pieces, counts = zip(*log.map(absorb, "Updating"), strict=True)
-    changed, rows, weights = map(np.concatenate, pieces)
+    changed, rows, weights, hashes = map(np.concatenate, pieces)
     note(f"Took {sum(counts):,} new events.")
     if known := len(log) - sum(counts):
-        note(f"Passed over {known:,} events that are no later than their user's last of that item.")
+        warn(f"Passed over {known:,} events that the model has had, or that its training covers.")
 
     marks = marks_of(log.coded_feedback)
     user, item = split_keys(marks["key"])
@@ -65,6 +71,7 @@ def updated(model: Model, log: Log) -> Model:
         model,
         end=end,
         pairs=pairs,
+        receipts=model.receipts.extended(hashes),
         trends=Trends.of(pairs, len(model.items), model.memory),
         taste=_refolded(replace(model.taste, weights=matrix), *map(np.unique, split_keys(changed))),
     )
