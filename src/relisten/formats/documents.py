@@ -1,6 +1,6 @@
 """Where the records are in a JSON document, and which keys they have."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from relisten.errors import InputError
@@ -90,17 +90,36 @@ def _roles_in(records: list[Any]) -> dict[str, str]:
 
 def key_paths(records: Iterable[Any]) -> list[str]:
     """The keys of `records`, with those of nested objects as `track.name`."""
-    names: dict[str, None] = {}
+    keys = Keys()
+    keys.add(records)
+    return keys.paths()
 
-    def collect(record: dict[str, Any], prefix: str, depth: int) -> None:
+
+class Keys:
+    """The keys that records have had so far."""
+
+    def __init__(self) -> None:
+        self.tree: dict[str, Any] = {}
+        """For each key, the tree of its objects, or None if it has held none."""
+        self._count = 0
+
+    def add(self, records: Iterable[Any]) -> None:
+        for record in records:
+            if isinstance(record, dict) and self._count < MAX_COLUMNS:
+                self._collect(record, self.tree, 1)
+
+    def paths(self) -> list[str]:
+        def under(tree: dict[str, Any], prefix: str) -> Iterator[str]:
+            for name, inner in tree.items():
+                yield from [prefix + name] if inner is None else under(inner, f"{prefix}{name}.")
+
+        return list(dict.fromkeys(under(self.tree, "")))
+
+    def _collect(self, record: dict[str, Any], tree: dict[str, Any], depth: int) -> None:
         for name, value in record.items():
-            if type(value) is dict and depth < KEY_DEPTH:
-                collect(value, f"{prefix}{name}.", depth + 1)
-            else:
-                names[prefix + name] = None
-
-    for record in records:
-        if isinstance(record, dict) and len(names) < MAX_COLUMNS:
-            collect(record, "", 1)
-    parents = {name.rpartition(".")[0] for name in names}
-    return [name for name in names if name not in parents]
+            if name not in tree:
+                tree[name] = None
+                self._count += 1
+            if type(value) is dict and value and depth < KEY_DEPTH:
+                tree[name] = tree[name] or {}
+                self._collect(value, tree[name], depth + 1)

@@ -82,7 +82,7 @@ class Columns:
             raise ParameterError("Give either user_per_file or one_listener, not both.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding)
-        except (LookupError, TypeError):
+        except (LookupError, TypeError, ValueError):
             raise ParameterError(
                 f"encoding must be one such as utf-8, utf-16 or cp1252, not {self.encoding!r}."
             ) from None

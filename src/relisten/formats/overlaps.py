@@ -17,7 +17,6 @@ from relisten.errors import InputError
 from relisten.formats import lastfm
 from relisten.formats.batch import SECOND, Batch
 from relisten.formats.values import fold
-from relisten.progress import note
 
 SLACK = 90
 """Seconds by which two records of a play may differ: a minute's rounding, and a slow clock."""
@@ -48,7 +47,7 @@ def reconcile(batches: Iterable[Batch], one_listener: bool) -> Iterator[Batch]:
         witness_rows += rows
         if witness_rows > MAX_WITNESS_ROWS:
             witnesses.clear()
-        elif batch.calendar and _has_named_plays(batch):
+        elif batch.calendar and _can_overlap(batch):
             witnesses.append(batch)
         yield batch
     yield from _reconciled(held, witnesses, one_listener)
@@ -58,7 +57,7 @@ def _reconciled(held: list[Batch], witnesses: list[Batch], one_listener: bool) -
     held = _with_punctuation(held)
     if not held:
         witnesses = [batch for batch in witnesses if "user" not in batch.events]  # type: ignore[operator]
-    sources = [*witnesses, *filter(_has_named_plays, held)]
+    sources = [*witnesses, *filter(_can_overlap, held)]
     if len({(batch.export, batch.format) for batch in sources}) < 2:
         yield from held
         return
@@ -80,15 +79,18 @@ def _reconciled(held: list[Batch], witnesses: list[Batch], one_listener: bool) -
         yield replace(batch, events=events, dropped=dropped)
 
 
-def _has_named_plays(batch: Batch) -> bool:
+def _can_overlap(batch: Batch) -> bool:
+    """Whether it has plays that an export may repeat, or that may be taken for someone else's."""
     events = batch.events
-    return events is not None and events.height > 0 and any(name in events for name in NAMES)
+    if events is None or events.is_empty():
+        return False
+    return "user" not in events or any(name in events for name in NAMES)
 
 
 def _loose_key(rows: pl.DataFrame) -> pl.Expr:
-    """A track's names without what exports spell differently."""
+    """A track's names without what exports spell differently; or else its id."""
     names = pl.concat_str(
-        [name for name in NAMES if name in rows], separator="\x1f", ignore_nulls=True
+        [name for name in NAMES if name in rows] or ["item"], separator="\x1f", ignore_nulls=True
     )
     return fold(names.str.replace_all('[,"]', ""))
 
@@ -165,20 +167,18 @@ def _check_agreement(plays: pl.DataFrame, sources: list[Batch]) -> None:
             continue
         shared = _paired(theirs, one).height
         if shared < LEAST_AGREEMENT * fewest:
-            _disagree(sources[one["batch"][0]], sources[other["batch"][0]], shared, fewest)
+            raise _disagreement(
+                sources[one["batch"][0]], sources[other["batch"][0]], shared, fewest
+            )
 
 
-def _disagree(one: Batch, other: Batch, shared: int, plays: int) -> None:
-    finding = (
+def _disagreement(one: Batch, other: Batch, shared: int, plays: int) -> InputError:
+    return InputError(
         f"{one.origin} and {other.origin} cover the same time, but share only {shared:,} of "
         f"{plays:,} plays there, so they seem to be different people's. To read them so, give "
-        "--user-per-file (in Python, user_per_file=True)."
+        "--user-per-file (in Python, user_per_file=True). If they are one person's, give "
+        "--one-listener (one_listener=True)."
     )
-    if one.personal or other.personal:
-        raise InputError(
-            f"{finding} If they are one person's, give --one-listener (one_listener=True)."
-        )
-    note(f"{finding} They are read as one listener.")
 
 
 def _paired(worse: pl.DataFrame, better: pl.DataFrame) -> pl.DataFrame:

@@ -16,8 +16,7 @@ from relisten.formats.layout import TABLE, Layout
 from relisten.formats.options import Columns, option
 from relisten.formats.reading import CHECKED, RESERVED, Reading, cells_of, checked
 from relisten.formats.table import Chunk, NotALogError, Piece, Table, key
-from relisten.formats.times import Clock, settle_clock
-from relisten.progress import note
+from relisten.formats.times import ISO, Clock, settle_clock
 from relisten.threads import map_threads
 
 SAMPLE_ROWS = 2000
@@ -55,8 +54,8 @@ def plan(
     if not layout.columns:
         roles = naming.confirm(roles, first.rows, columns)
         _require(table, layout, roles, kind)
-        if "user" not in roles and not columns.user_per_file:
-            _mention_possible_user(table, roles)
+        if "user" not in roles and not (columns.user_per_file or columns.one_listener):
+            _refuse_possible_users(table, roles)
     reading = Reading(
         table.container if layout is TABLE else layout.name,
         table.origin,
@@ -70,21 +69,24 @@ def plan(
         layout.user(table),
     )
     _check_first_rows(reading, first, len(table.names))
-    table.numeric.update(_plain_numbers(reading, first.rows))
+    table.likely_types.update(_likely_types(reading, first.rows))
     return reading, chain(iter([partial(Chunk, *first)]), pieces)
 
 
-def _plain_numbers(reading: Reading, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataType]]:
-    """The columns of text that lose nothing if they are parsed as numbers straight away."""
+def _likely_types(reading: Reading, rows: pl.DataFrame) -> dict[str, pl.DataType]:
+    """The types to try first. A whole number loses nothing as one, whatever its column is for."""
+    types: dict[str, pl.DataType] = dict.fromkeys(rows.columns, pl.Int64())
     uses = Counter([*reading.roles.values(), *reading.context.values()])
-    for role in ("time", "played") if reading.decimal_mark == "." else ("time",):
-        name = reading.roles.get(role)
-        if name and uses[name] == 1 and rows[name].dtype == pl.String:
-            sample = rows[name].head(SAMPLE_ROWS)
-            for dtype in (pl.Int64(), pl.Float64())[role == "played" :]:
-                if sample.cast(dtype, strict=False).count() == sample.count() > 0:
-                    yield name, dtype
-                    break
+    sole = {role: name for role, name in reading.roles.items() if uses[name] == 1}
+    if "played" in sole and reading.decimal_mark == ".":
+        types[sole["played"]] = pl.Float64()
+    if "time" in sole and "clock" not in reading.roles:
+        first = str(rows[sole["time"]].first(ignore_nulls=True))
+        if ISO.fullmatch(first):
+            types[sole["time"]] = pl.Datetime("us")
+        elif "." in first:
+            types[sole["time"]] = pl.Float64()
+    return types
 
 
 def _may_lack_time(layout: Layout, roles: dict[str, str], kind: str | None) -> bool:
@@ -113,13 +115,21 @@ def _require(table: Table, layout: Layout, roles: dict[str, str], kind: str | No
     )
 
 
-def _mention_possible_user(table: Table, roles: dict[str, str]) -> None:
+def _refuse_possible_users(table: Table, roles: dict[str, str]) -> None:
+    """Many people's plays must not pass for one listener's because of an unusual column name."""
     hints = "*user*|*customer*|*member*|*account*|*listener*|*client*|*person*|*visitor*"
-    if name := naming.find([name for name in table.names if name not in roles.values()], hints):
-        note(
-            f"{table.origin} is read as one listener's. If {name!r} tells its users apart, give "
-            f"{option('user', name)}."
-        )
+    for name in table.names:
+        if name in roles.values() or not naming.find([name], hints) or "agent" in key(name):
+            continue
+        seen: set[str] = set()
+        for piece in table.pieces([name]):
+            seen.update(map(str, piece().rows[name].drop_nulls().unique().head(2)))
+            if len(seen) > 1:
+                raise InputError(
+                    f"{table.origin} has no user column that is known by its name. If {name!r} "
+                    f"tells its users apart, give {option('user', name)}. If all rows are one "
+                    "person's, give --one-listener (one_listener=True)."
+                )
 
 
 def _context(table: Table, columns: Columns, required: bool) -> dict[str, str]:

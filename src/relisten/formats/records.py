@@ -13,7 +13,7 @@ import polars as pl
 
 from relisten.errors import InputError
 from relisten.formats import lastfm, text
-from relisten.formats.documents import inner_records, key_paths, records_in
+from relisten.formats.documents import Keys, inner_records, key_paths, records_in
 from relisten.formats.files import File
 from relisten.formats.table import CHUNK_ROWS, Chunk, Piece, Table
 
@@ -72,9 +72,28 @@ def _open_lines(file: File, encoding: str, names: list[str] | None) -> Table:
     def pieces(wanted: Sequence[str]) -> Iterator[Piece]:
         return (partial(_parse_lines, block, wanted, file.origin) for block in blocks())
 
-    return Table(
-        file.origin, "jsonl", names or key_paths(_lines(next(blocks()), file.origin)), pieces
-    )
+    return Table(file.origin, "jsonl", names or _all_keys(blocks(), file.origin), pieces)
+
+
+def _all_keys(blocks: Iterator[bytes], origin: str) -> list[str]:
+    """A key may first appear in the last line. A block with no new one is only skimmed."""
+    keys = Keys()
+    for block in blocks:
+        try:
+            msgspec.json.Decoder(_only(keys.tree)).decode_lines(block)
+        except (msgspec.MsgspecError, ValueError):
+            keys.add(_lines(block, origin))
+    return keys.paths()
+
+
+def _only(tree: dict[str, Any]) -> Any:
+    """The type of a record that has no keys but those of `tree`."""
+    names = {f"field_{position}": key for position, key in enumerate(tree)}
+    fields = [
+        (field, _only(tree[key]) | None if tree[key] else msgspec.Raw, None)
+        for field, key in names.items()
+    ]
+    return msgspec.defstruct("Known", fields, rename=names, forbid_unknown_fields=True, gc=False)
 
 
 def _parse_lines(block: bytes, wanted: Sequence[str], origin: str) -> Chunk:
