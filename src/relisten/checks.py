@@ -1,8 +1,10 @@
 """Checks on parameters. Each returns the value, or raises a ParameterError that names it."""
 
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 from relisten.errors import ParameterError
@@ -35,6 +37,13 @@ def positive(name: str, value: Any, *, most: float = math.inf) -> float:
     if number(name, value, least=-math.inf, most=most) <= 0:
         raise ParameterError(f"{name} must be above 0, not {value!r}.")
     return float(value)
+
+
+def expanded(path: Any) -> Path:
+    """A path, with ~ as the home folder. A name such as ~notes.csv stays as it is."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise ParameterError(f"A path is needed, not {path!r:.80}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path fails on an unknown ~name)
 
 
 def one_of(name: str, value: T, choices: Collection[T]) -> T:

@@ -78,3 +78,12 @@ def test_one_listeners_export_needs_no_training(cli, tmp_path):
     assert printed.count("repeat") == 2 and "Low - Lazy" not in printed
     assert "Words" not in cli("recommend", export, "--at", "2024-01-05").out
     assert "other listeners" in cli("recommend", export, "--kind", "new").err
+
+
+def test_several_exports_are_read_together_but_not_with_a_model(cli, model, tmp_path):
+    files = [tmp_path / "first.csv", tmp_path / "second.csv"]
+    files[0].write_text("artist,title,time\nLow,Lazy,2024-01-01\n")
+    files[1].write_text("artist,title,time\nLow,Words,2024-02-01\n")
+    printed = cli("recommend", *files).out
+    assert "Lazy" in printed and "Words" in printed
+    assert "one model" in cli("recommend", model, files[0], status=1).err

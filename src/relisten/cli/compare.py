@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import relisten as rl
+from relisten.checks import expanded
 from relisten.cli.options import Seed, reads_log
 
 
@@ -106,9 +107,9 @@ def _own_scheme(given: str) -> Any:
     import runpy
 
     file, _, name = given.rpartition(":")
-    if not Path(file).expanduser().is_file():
+    if not expanded(file).is_file():
         raise rl.ParameterError(f"--own must be FILE.py:FUNCTION, and a file; not {given!r}.")
-    function = runpy.run_path(str(Path(file).expanduser())).get(name)
+    function = runpy.run_path(str(expanded(file))).get(name)
     if not callable(function):
         raise rl.ParameterError(f"{file} has no function {name!r}.")
     return function

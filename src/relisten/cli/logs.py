@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import relisten as rl
+from relisten.checks import expanded
 from relisten.cli.options import Seed, reads_log
 
 Destination = Annotated[
@@ -87,7 +88,7 @@ def _checked_folder(output: str) -> Path:
     from relisten.log.store import check_store_writable, names_store
 
     (check_store_writable if names_store(output) else check_writable)(output)
-    target = Path(output).expanduser().resolve()
+    target = expanded(output).resolve()
     return target if target.is_dir() else target.parent
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import relisten as rl
+from relisten.checks import expanded
 from relisten.cli.options import Command, Output, Seed, load_log, note_dropped, reads_log
-from relisten.cli.output import deliver
+from relisten.cli.output import deliver, protect_inputs
 from relisten.cli.uncertainty import Bins, MaxPlaycount, MinRecency, Outside, Prior
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def _can_hold_model(path: Path | None) -> Path | None:
     from relisten.recommend.file import is_model
 
     if path is not None:
-        place = path.expanduser()
+        place = expanded(path)
         if not place.parent.is_dir():
             raise rl.ParameterError(f"Cannot write {path}: its folder does not exist.")
         if place.is_dir() or (place.exists() and place.stat().st_size and not is_model(place)):
@@ -92,6 +93,7 @@ def train(
       relisten train plays.csv -o paper.relisten --method als --preset deezer
     """
     from relisten.progress import note
+    from relisten.weights.schemes import warn_of_unused
 
     options: dict[str, Any] = {
         **{"scheme": scheme, "alpha": alpha, "epsilon": epsilon, "half_life": half_life},
@@ -102,21 +104,23 @@ def train(
     given = {name: value for name, value in options.items() if value is not None}
     if preset == "none":
         given["preset"] = None
+    chosen = list(given)
     if settings is not None and tune:
         raise rl.ParameterError("Give --settings or --tune, not both.")
     if settings is not None:
         given = rl.Settings.load(settings).to_dict() | given
     elif tune:
         given = rl.tune(log, seed=seed).to_dict() | given
-    model = rl.Recommender(method, seed=seed, **given).fit(log)
-    model.save(output)
+    model = rl.Recommender(method, seed=seed, **given)
+    warn_of_unused(model.settings.scheme, chosen)
+    model.fit(log).save(output)
     note(f"Wrote {output}: {len(model.users):,} users and {len(model.items):,} items.")
 
 
 def recommend(
-    source: Annotated[
-        Path,
-        typer.Argument(metavar="MODEL", help="A file from `relisten train`, or a log or export."),
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="MODEL", help="A file from `relisten train`, or logs and exports."),
     ],
     user: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Repeatable.  [default: all]")
@@ -152,7 +156,8 @@ def recommend(
     """
     from relisten.progress import note
 
-    model, users = _model_or_log(source, at), user or None
+    protect_inputs([*sources, history], output)
+    model, users = _model_or_log(sources, at), user or None
     if users is None and history is None and output is None and len(model.users) > PRINTED_USERS:
         note(f"Showing {PRINTED_USERS} of {len(model.users):,} users. Use --user, or -o for all.")
         users = model.users.head(PRINTED_USERS).to_list()
@@ -161,8 +166,8 @@ def recommend(
         n,
         kind,
         at=at,
-        allow=_expanded(allow),
-        deny=_expanded(deny),
+        allow=_with_listed(allow),
+        deny=_with_listed(deny),
         per_artist=per_artist,
         history=history,
     )
@@ -235,33 +240,37 @@ def update(
     note(f"Wrote {output or model}.")
 
 
-def _model_or_log(source: Path, at: str | None) -> "rl.Recommender":
+def _model_or_log(sources: list[Path], at: str | None) -> "rl.Recommender":
     from relisten.recommend.file import is_model
 
-    if source.suffix == ".relisten" or is_model(source):
-        return rl.load(source)
-    log = load_log([str(source)], until=at)
+    if any(source.suffix == ".relisten" or is_model(source) for source in sources):
+        if len(sources) > 1:
+            raise rl.ParameterError(
+                "Name one model, or logs alone. To add events to a model, use `relisten update`."
+            )
+        return rl.load(sources[0])
+    log = load_log([str(source) for source in sources], until=at)
     note_dropped(log)
     return rl.Recommender().fit(log)
 
 
-def _expanded(ids: list[str] | None) -> list[str] | None:
+def _with_listed(ids: list[str] | None) -> list[str] | None:
     """`ids`, with the lines of FILE in place of each @FILE. @@ stands for a leading @."""
     if not ids:
         return None
-    expanded = []
+    listed = []
     for id_ in ids:
         if not id_.startswith("@") or id_.startswith("@@"):
-            expanded.append(id_.removeprefix("@"))
+            listed.append(id_.removeprefix("@"))
             continue
         try:
-            lines = Path(id_[1:]).expanduser().read_text("utf-8-sig").splitlines()
+            lines = expanded(id_[1:]).read_text("utf-8-sig").splitlines()
         except (OSError, ValueError) as error:
             raise rl.InputError(
                 f"Cannot read UTF-8 ids from {id_[1:]}. For an id that starts with @, write @@."
             ) from error
-        expanded += filter(None, map(str.strip, lines))
-    return expanded
+        listed += filter(None, map(str.strip, lines))
+    return listed
 
 
 def _deliver(table: "pl.DataFrame", output: Path | None) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import relisten as rl
+from relisten.cli.output import protect_inputs
 
 Command = Callable[..., None]
 
@@ -110,6 +111,9 @@ def reads_log(
     def run(sources: list[str], **values: Any) -> None:
         if prepare:
             prepare(values)
+        inputs = [*sources, values.get("profiles")]
+        outputs = values.get("output")
+        protect_inputs(inputs, *(outputs if isinstance(outputs, list) else [outputs]))
         log = load_log(sources, **{name: values.pop(spelled[name]) for name in shared})
         if not quietly:
             note_dropped(log)

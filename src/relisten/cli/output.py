@@ -1,8 +1,12 @@
 """Where a command's table goes."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from relisten.checks import expanded
+from relisten.errors import OutputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,3 +25,20 @@ def deliver(table: "pl.DataFrame | Iterable[pl.DataFrame]", output: Path | None)
     else:
         write_table(table, output)
         note(f"Wrote {output}.")
+
+
+def protect_inputs(inputs: Sequence[str | Path | None], *outputs: str | Path | None) -> None:
+    """Refuse an output that is one of the files to be read, under whatever name."""
+    from relisten.formats.files import find
+    from relisten.formats.reader import DATA_FILE
+
+    for output in filter(None, outputs):
+        if not os.path.isfile(target := expanded(output)):  # noqa: PTH113 (it never raises)
+            continue
+        paths = [path for source in inputs if source for path in find(source)]
+        places = [target, *(target.resolve().parents if DATA_FILE.fullmatch(target.name) else [])]
+        if any(place.samefile(path) for place in places for path in paths if path.exists()):
+            raise OutputError(
+                f"Cannot write {output}: it is read as input, and would be lost. "
+                "Choose another name or folder."
+            )

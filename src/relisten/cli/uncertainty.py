@@ -30,6 +30,16 @@ By = Annotated[
     ),
 ]
 Timezone = Annotated[str, typer.Option(metavar="NAME", help="Such as Europe/Paris, for --by.")]
+_AXES = {
+    "bins": "recency",
+    "min_recency": "recency",
+    "max_playcount": "playcount",
+    "outside": "both",
+}
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 @reads_log
@@ -55,14 +65,17 @@ def curve(
       relisten curve plays.csv --by recency --bins 20
       relisten curve plays.csv --by both --preset deezer -o surface.csv
     """
-    shared: dict[str, Any] = {"preset": preset, "prior": prior}
+    given = _given(bins=bins, min_recency=min_recency, max_playcount=max_playcount, outside=outside)
+    for name in given:
+        if by not in ("both", _AXES[name]):
+            raise rl.ParameterError(f"--{name.replace('_', '-')} needs --by {_AXES[name]}.")
+    given |= {"preset": preset, "prior": prior}
     if by == "playcount":
-        table = rl.playcount_curve(log, max_playcount=max_playcount, **shared)
+        table = rl.playcount_curve(log, **given)
     elif by == "recency":
-        table = rl.recency_curve(log, bins=bins, min_recency=min_recency, **shared)
+        table = rl.recency_curve(log, **given)
     else:
-        shared |= {"bins": bins, "min_recency": min_recency, "max_playcount": max_playcount}
-        table = rl.Surface.fit(log, outside=outside, **shared).cells
+        table = rl.Surface.fit(log, **given).cells
     deliver(table, output)
 
 
@@ -113,31 +126,25 @@ def weights(
       relisten weights plays.csv loves.csv --scheme combined --half-life 30 -o weights.csv
     """
     from relisten.log.footprint import require_memory
+    from relisten.weights.schemes import warn_of_unused
+    from relisten.weights.settings import Settings
     from relisten.weights.weigh import weigh_by_partition
 
     if output is None:
         require_memory(log, "Printing the weights, rather than writing them with -o,", per_pair=500)
 
-    surface = rl.Surface.fit(
-        log,
-        preset=None if preset == "none" else preset,
+    grid = _given(
         prior=prior,
         bins=bins,
         min_recency=min_recency,
         max_playcount=max_playcount,
         outside=outside,
     )
-    parts = weigh_by_partition(
-        log,
-        scheme,
-        surface=surface,
-        epsilon=epsilon,
-        count_skips=count_skips,
-        half_life=half_life,
-        skip_weight=skip_weight,
-        love_weight=love_weight,
-        ban_weight=ban_weight,
-        by=by or None,
-        timezone=timezone,
+    settings = Settings(
+        epsilon, count_skips, half_life, skip_weight, love_weight, ban_weight, by or None, timezone
     )
+    changed = [name for name, value in vars(settings).items() if value != getattr(Settings, name)]
+    warn_of_unused(scheme, [*changed, *grid])
+    surface = rl.Surface.fit(log, preset=None if preset == "none" else preset, **grid)
+    parts = weigh_by_partition(log, scheme, surface=surface, **vars(settings))
     deliver((part.to_frame() for part in parts), output)

@@ -21,7 +21,9 @@ from relisten.formats.text import UnreadableError
 from relisten.progress import note
 from relisten.threads import map_threads
 
-_DATA_FILE = r"(?i).*\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|listens|inter)(\.(gz|bz2|xz|zst))?"
+DATA_FILE = re.compile(
+    r"(?i).*\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|listens|inter)(\.(gz|bz2|xz|zst))?"
+)
 _PART_OF_EXPORT = re.compile(
     r"(?i)streaming_?history.*|end(song|video).*|yourlibrary|mydata|spotify [a-z ]+|listens"
     r"|feedback|(part|page|chunk|shard)[-_ ]?\d.*"
@@ -101,7 +103,7 @@ class _Reader:
         try:
             yield from recognise.read_file(file, self.columns)
         except (NotALogError, UnreadableError) as error:
-            is_data = re.fullmatch(_DATA_FILE, file.origin)
+            is_data = DATA_FILE.fullmatch(file.origin)
             is_table = is_data and not is_data[1].lower().startswith("json")
             if (is_data and isinstance(error, UnreadableError)) or (is_table and file.is_named):
                 raise

@@ -15,6 +15,7 @@ from isal import igzip
 from polars.io.plugins import register_io_source
 
 from relisten import atomic
+from relisten.checks import expanded
 from relisten.errors import OutputError
 from relisten.formats import formulas
 from relisten.formats.expansion import zstd
@@ -52,7 +53,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 def check_destination(path: str | os.PathLike[str]) -> None:
     """Raise an OutputError unless a file of any format can be written at `path`."""
-    target = Path(path).expanduser().resolve()
+    target = expanded(path).resolve()
     if target.exists() and not target.is_file():
         raise OutputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
     if not target.parent.is_dir():

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from relisten import atomic, checks
-from relisten.errors import ParameterError
+from relisten.errors import InputError, ParameterError
 from relisten.formats import Columns, read_batches
 from relisten.formats.batch import Batch
 from relisten.log.budget import Budget
 from relisten.log.build import Intake
 from relisten.log.footprint import require_memory
 from relisten.log.log import Log
-from relisten.log.skips import LISTEN_SECONDS
+from relisten.log.skips import BY_TIME_PLAYED, LISTEN_SECONDS
 from relisten.log.spill import build_within
 from relisten.log.store import batches_of, find_stores, open_store
-from relisten.progress import track
+from relisten.progress import track, warn
 
 
 def read(
@@ -63,6 +63,12 @@ def read(
     else:
         batches = _batches(stores, others, named, budget)
         log = build_within(track(batches, "Reading"), intake, budget, spill)
+        rule = log.provenance.skip_rule
+        if threshold != LISTEN_SECONDS and skips != "gaps" and BY_TIME_PLAYED not in rule:
+            warn(f"threshold changes nothing here. Skips: {rule}.")
+        # A table that may hold feedback alone was let off.
+        if len(log) and (lacking := [name for name in named.context if name not in intake.empty]):
+            raise InputError(f"No table has a column {lacking[0]!r}, which was named as context.")
     if memory is not None:
         require_memory(log, "Working on this log")
     return log.with_gap_skips(threshold) if skips == "gaps" else log

@@ -9,6 +9,7 @@ from relisten.formats.batch import SECOND
 from relisten.log.partition import Partition
 
 LISTEN_SECONDS = 30.0
+BY_TIME_PLAYED = "played for under"
 NO_SKIPS = "none: the log does not record skips, so every event is a listen"
 
 
@@ -16,7 +17,7 @@ def listened_rule(events: pl.DataFrame, threshold: float) -> tuple[pl.Expr, str]
     """The expression that labels `events`, and the same in words."""
     rules = {
         "listened": (pl.col("listened"), "the log's own listened column"),
-        "played": (pl.col("played") >= threshold, f"played for under {threshold:g} s"),
+        "played": (pl.col("played") >= threshold, f"{BY_TIME_PLAYED} {threshold:g} s"),
         "skipped": (~pl.col("skipped"), "the log's own skipped column"),
     }
     known = [

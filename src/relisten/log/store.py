@@ -29,10 +29,12 @@ from relisten.log.partition import LazyPartitions, Partition
 from relisten.log.parts import Part, PartFiles, Seal, damaged, pack, parquet_bytes, part_path
 from relisten.log.totals import Totals
 from relisten.progress import track
+from relisten.threads import map_threads
 
 MANIFEST = "relisten-store.json"
 FORMAT, VERSION = "relisten store", 1
 _DATA = re.compile(r"data-([0-9]{1,9})")
+_SYNCS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,9 @@ def write_store(log: Log, path: str | os.PathLike[str]) -> None:
         draft = scratch / "store"
         data = draft / f"data-{generation}"
         data.mkdir(parents=True)
-        _write_file(draft / MANIFEST, msgspec.json.encode(_write_data(log, data, generation)))
+        (draft / MANIFEST).write_bytes(msgspec.json.encode(_write_data(log, data, generation)))
+        # Many at once, so that the disk can serve them together.
+        list(map_threads(_sync, [*data.iterdir(), draft / MANIFEST], _SYNCS_AT_ONCE))
         if not exists:
             draft.rename(target)
             return
@@ -164,11 +168,7 @@ def batches_of(log: Log, origin: str) -> Iterator[Batch]:
 
 
 def _write_data(log: Log, folder: Path, generation: int) -> _Manifest:
-    parts = []
-    for index, (part, content) in enumerate(_packed(log)):
-        _write_file(part_path(folder, index), content)
-        parts.append(part)
-    totals = log.totals
+    parts, totals = _write_parts(log, folder), log.totals
     tables = {
         "users": pl.DataFrame({"user": log.users, "events": totals.user_events}),
         "items": log.catalogue.with_columns(events=totals.item_events, listens=totals.item_listens),
@@ -179,7 +179,7 @@ def _write_data(log: Log, folder: Path, generation: int) -> _Manifest:
     seals = {}
     for name, table in tables.items():
         content = parquet_bytes(table)
-        _write_file(folder / f"{name}.parquet", content)
+        (folder / f"{name}.parquet").write_bytes(content)
         seals[name] = Seal.of(content)
     facts = log.clock, log.provenance, totals.first, totals.last
     return _Manifest(
@@ -194,17 +194,21 @@ def _write_data(log: Log, folder: Path, generation: int) -> _Manifest:
     )
 
 
-def _packed(log: Log) -> Iterator[tuple[Part, bytes]]:
+def _write_parts(log: Log, folder: Path) -> list[Part]:
     if isinstance(files := getattr(log.partitions, "load", None), PartFiles):
-        copies = zip(files.parts, map(files.content, range(len(files.parts))), strict=True)
-        return iter(track(copies, "Writing the store", len(files.parts)))
-    return log.map(lambda part: pack(part, log.users, log.clock), "Writing the store")
+        for index in track(range(len(files.parts)), "Writing the store"):
+            files.copy(index, folder)
+        return files.parts
+    parts = []
+    packed = log.map(lambda part: pack(part, log.users, log.clock), "Writing the store")
+    for index, (part, content) in enumerate(packed):
+        part_path(folder, index).write_bytes(content)
+        parts.append(part)
+    return parts
 
 
-def _write_file(path: Path, content: bytes) -> None:
-    with path.open("wb") as stream:
-        stream.write(content)
-        stream.flush()
+def _sync(path: Path) -> None:
+    with path.open("rb+") as stream:
         os.fsync(stream.fileno())
 
 

@@ -9,13 +9,13 @@ import os
 import struct
 import zlib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from relisten.atomic import replacing
+from relisten.checks import expanded
 from relisten.errors import InputError
 
 MAGIC = b"\x89RELISTEN\r\n\n"
@@ -54,7 +54,7 @@ def read(
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the arrays. Their types come from `dtypes`, never from the file."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             return _read(file, path, dtypes)
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror or error}.") from error
@@ -63,7 +63,7 @@ def read(
 def is_model(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is a file that begins as a model does."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             return file.read(len(MAGIC)) == MAGIC
     except OSError:
         return False

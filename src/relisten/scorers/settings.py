@@ -3,7 +3,6 @@
 import json
 import os
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,14 @@ import numpy as np
 from relisten import checks
 from relisten.als import ALS, Confidence
 from relisten.atomic import replacing
+from relisten.checks import expanded
 from relisten.errors import InputError, OutputError, ParameterError
 from relisten.log.log import Log
 from relisten.uncertainty.presets import preset_named
 from relisten.uncertainty.surface import Reliability, Surface
 from relisten.weights.schemes import SCHEMES, Scheme
 from relisten.weights.settings import Settings as SchemeSettings
-from relisten.weights.weigh import Weights, weigh
+from relisten.weights.weigh import Weights, all_weights
 
 FORMAT = {"format": "relisten settings", "version": 1}
 SURFACE_SETTINGS = ("preset", "prior", "bins", "min_recency", "max_playcount", "outside")
@@ -72,7 +72,7 @@ class Settings(SchemeSettings):
     def weigh(self, log: Log, surface: Reliability | None = None) -> Weights:
         """The weights of `log`. Pass the result of `fit_surface` if it is at hand."""
         own = {field.name: getattr(self, field.name) for field in fields(SchemeSettings)}
-        return weigh(log, self.scheme, surface=surface or self.fit_surface(log), **own)
+        return all_weights(log, self.scheme, surface=surface or self.fit_surface(log), **own)
 
     def als(self, confidence: Any, seed: int = 0, threads: int | None = None) -> ALS:
         """The model, not yet fitted, for a CSR matrix or a `Confidence`."""
@@ -139,7 +139,7 @@ def noise_level(entries: int, users: np.ndarray, items: np.ndarray) -> float:
 def read_json(path: str | os.PathLike[str], *formats: str) -> dict[str, Any]:
     """The content of a JSON file that is in one of `formats`, at a version that can be read."""
     try:
-        content = json.loads(Path(path).expanduser().read_bytes())
+        content = json.loads(expanded(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

@@ -3,9 +3,9 @@
 import os
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import NamedTuple
 
+from relisten.checks import expanded
 from relisten.errors import RelistenError
 from relisten.progress import note
 from relisten.recommend.recommender import Recommender, load
@@ -20,7 +20,7 @@ class WatchedModel:
     """The latest good model at a path. A request holds on to the one that it began with."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(path).expanduser()
+        self._path = expanded(path)
         self._seen = self._signature()
         self.current = self._load()
         self.stale = False

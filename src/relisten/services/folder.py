@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from relisten.atomic import replacing
+from relisten.checks import expanded
 from relisten.errors import InputError, OutputError
 from relisten.formats.layout import FIRST_SCROBBLE
 from relisten.services.service import Row
@@ -29,7 +30,7 @@ class Folder:
     """Reads and writes frames with the fields of a Row. `table` is "plays" or "loves"."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = expanded(path)
         try:
             taken = [name for name in ("plays", "loves", PROFILES) if (self.path / name).exists()]
             if taken and not (self.path / STATE_FILE).exists():

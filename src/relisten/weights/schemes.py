@@ -1,11 +1,12 @@
 """The weighting schemes. Each gives one weight a pair; a weight of 0 gives the pair no entry."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from relisten.log.log import Log
+from relisten.progress import warn
 from relisten.weights.evidence import Evidence
 
 Scheme = Callable[[Evidence], np.ndarray]
@@ -133,3 +134,25 @@ SCHEMES = PAPER_SCHEMES | {
         combined, ("epsilon", "half_life", "skip_weight", "love_weight", "ban_weight")
     ),
 }
+
+_OF_SURFACE = (
+    "count_skips",
+    "by",
+    "timezone",
+    "prior",
+    "bins",
+    "min_recency",
+    "max_playcount",
+    "outside",
+)
+
+
+def warn_of_unused(scheme: str | Scheme, given: Iterable[str]) -> None:
+    """Say which of the settings that were `given` cannot change the weights of `scheme`."""
+    if not isinstance(scheme, str) or scheme not in SCHEMES:
+        return
+    own = SCHEMES[scheme].settings
+    used = {*own, *(_OF_SURFACE if "surface" in own else ())}
+    others = {*_OF_SURFACE, *(name for each in SCHEMES.values() for name in each.settings)} - used
+    if unused := sorted(others.intersection(given)):
+        warn(f"The scheme {scheme} makes no use of {', '.join(unused)}.")

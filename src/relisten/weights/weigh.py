@@ -16,7 +16,7 @@ from relisten.log.matrix import stack
 from relisten.log.partition import Partition
 from relisten.uncertainty.surface import Reliability
 from relisten.weights.evidence import Context, Evidence
-from relisten.weights.schemes import SCHEMES, Scheme
+from relisten.weights.schemes import SCHEMES, Scheme, warn_of_unused
 from relisten.weights.settings import Settings
 
 
@@ -76,10 +76,18 @@ def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) ->
     >>> rl.weigh(log, "sum-confidence", epsilon=0.1).to_frame().columns
     ['user', 'item', 'weight']
     """
+    # A surface also decides what is a skip, so every scheme has a use for it.
+    warn_of_unused(scheme, settings.keys() - {"surface"})
+    return all_weights(log, scheme, **settings)
+
+
+def all_weights(log: Log, scheme: str | Scheme, **settings: Any) -> Weights:
+    """`weigh`, for a caller that passes every setting to every scheme."""
     if not log.in_memory:
         require_memory(log, "Holding all weights at once", per_pair=24)
     pieces = weigh_by_partition(log, scheme, **settings)
-    return Weights(stack(piece.matrix for piece in pieces), log.users, log.items)
+    matrix = stack((piece.matrix for piece in pieces), len(log.items))
+    return Weights(matrix, log.users, log.items)
 
 
 def weigh_by_partition(
