@@ -1,3 +1,4 @@
+import errno
 import gc
 import os
 import subprocess
@@ -66,6 +67,16 @@ def test_files_last_as_long_as_any_log_needs_them(spilling, tmp_path):
     del derived
     gc.collect()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_store_is_written_where_files_cannot_be_linked(spilling, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EXDEV, "Another disk")
+
+    log = spill.build_within(messy_batches(0), Intake(), Budget(10**9), tmp_path)
+    monkeypatch.setattr("pathlib.Path.hardlink_to", refuse)
+    rl.write(log, tmp_path / "store")
+    assert_frame_equal(rl.read(tmp_path / "store").events, log.events)
 
 
 def test_bad_input_leaves_no_files(spilling, tmp_path):

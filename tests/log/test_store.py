@@ -83,6 +83,13 @@ def test_a_store_grows_by_reading_it_with_new_rows(log, store, tmp_path):
     assert_same(rl.read(store, tmp_path / "new.parquet"), log)
 
 
+def test_a_copy_of_a_store_shares_no_file(log, store, tmp_path):
+    rl.write(rl.read(store), tmp_path / "copy")
+    for path in store.rglob("*.parquet"):
+        path.write_bytes(b"")
+    assert_same(rl.read(tmp_path / "copy"), log)
+
+
 def test_a_glob_of_stores_is_one_log(log, tmp_path):
     middle = (log.totals.first + log.totals.last) // 2
     rl.write(log.between(stop=middle), tmp_path / "half-1")

@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +59,15 @@ class PartFiles:
     parts: list[Part]
     user_events: np.ndarray
     items: int
+    temporary: bool = False
+
+    def copy(self, index: int, folder: Path) -> None:
+        """Put a file in `folder` too. Two stores never share one, lest both be damaged at once."""
+        if self.temporary:
+            with suppress(OSError):  # Another disk, or one that has no links.
+                part_path(folder, index).hardlink_to(part_path(self.folder, index))
+                return
+        part_path(folder, index).write_bytes(self.content(index))
 
     def content(self, index: int) -> bytes:
         return self.parts[index].read(part_path(self.folder, index))

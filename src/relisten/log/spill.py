@@ -9,6 +9,7 @@ import os
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain, count, groupby
@@ -75,7 +76,9 @@ def build_within(
 def _spill(drafts: Iterable[Draft], intake: Intake, budget: Budget, root: Path) -> Log:
     with ExitStack() as stack:
         scratch = stack.enter_context(atomic.scratch_beside(root))
-        files, totals = _Sorter(intake, budget, scratch).sort(drafts)
+        sorter = _Sorter(intake, budget, scratch)
+        with sorter.remover:
+            files, totals = sorter.sort(drafts)
         weakref.finalize(files, stack.pop_all().close)
     log = intake.log(LazyPartitions(len(files.parts), files))
     return replace(log, budget=budget).knowing(totals)
@@ -103,16 +106,13 @@ class _Parked:
     height: int
     size: float
 
-    def take(self) -> pl.DataFrame:
-        rows = pl.read_ipc_stream(self.path)
-        self.path.unlink()
-        return rows
-
 
 class _Sorter:
     def __init__(self, intake: Intake, budget: Budget, folder: Path) -> None:
         self.intake, self.budget, self.folder = intake, budget, folder
         self._numbers = count()
+        self.remover = ThreadPoolExecutor(1)
+        """Removing a file can wait long for the disk, and the sort need not wait with it."""
 
     def sort(self, drafts: Iterable[Draft]) -> tuple[PartFiles, Totals]:
         parked = list(map_threads(self._park_draft, drafts))
@@ -126,7 +126,7 @@ class _Sorter:
 
         def finish(bucket: int) -> list[tuple[Part, Counts, Counter[str]]]:
             own = [ranges[index] for index in buckets[bucket]]
-            pieces = deal(join([self.intake.empty, *map(_Parked.take, piles[bucket])]), own)
+            pieces = deal(join([self.intake.empty, *map(self._take, piles[bucket])]), own)
             finished = []
             for place, index in enumerate(buckets[bucket]):
                 partition, dropped = arrange(pieces.pop(place, self.intake.empty), own[place])
@@ -147,7 +147,8 @@ class _Sorter:
                 yield own
 
         totals = Totals.of(counts(), items.table.height)
-        return PartFiles(self.folder, parts, totals.user_events, items.table.height), totals
+        shape = totals.user_events, items.table.height
+        return PartFiles(self.folder, parts, *shape, temporary=True), totals
 
     def _plan(self, parked: list[_Parked], largest: int) -> tuple[int, int]:
         """The events of a bucket, and the threads that may each hold one."""
@@ -178,8 +179,8 @@ class _Sorter:
         runs = [[parked[index] for index in run] for _, run in indices]
 
         def dealt(run: list[tuple[Draft, _Parked]]) -> dict[int, _Parked]:
-            coded = (replace(draft, rows=rows.take()).coded(users, items) for draft, rows in run)
-            pieces = deal(join(coded), spans)
+            drafts = (replace(draft, rows=self._take(rows)) for draft, rows in run)
+            pieces = deal(join(draft.coded(users, items) for draft in drafts), spans)
             return {bucket: self._park(pieces.pop(bucket)) for bucket in list(pieces)}
 
         piles: list[list[_Parked]] = [[] for _ in spans]
@@ -195,3 +196,8 @@ class _Sorter:
         path = self.folder / f"{next(self._numbers)}.arrow"
         rows.write_ipc_stream(path)  # Compressing would save a third, and take five times as long.
         return _Parked(path, rows.height, rows.estimated_size())
+
+    def _take(self, parked: _Parked) -> pl.DataFrame:
+        rows = pl.read_ipc_stream(parked.path)
+        self.remover.submit(parked.path.unlink)
+        return rows
