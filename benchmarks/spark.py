@@ -21,7 +21,7 @@ import relisten.spark as rls
 from benchmarks.harness import best_time
 from benchmarks.scale import count, simulate_files
 from relisten.als.model import loss
-from relisten.spark.training import factors_of, mllib_like, ratings_of
+from relisten.spark.mllib import factors_of, mllib_like, ratings_of
 from relisten.threads import thread_count
 
 EPSILON, BINS, CAP, STRENGTH, LEAST = 0.1, 100, 57, 500, 134

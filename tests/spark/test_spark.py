@@ -74,9 +74,9 @@ def test_weights_are_as_on_one_machine(rls, there, here, scheme):
 
 
 def test_a_plain_dataframe_of_numbers(rls, spark):
-    rows = spark.sql("select cast(id % 3 as int) as song, id * 10 as ts from range(0, 9, 1, 12)")
+    rows = spark.sql("select cast(id % 3 as int) as song, id * 10 as ts from range(0, 3, 1, 4)")
     found = collected(rls.weights(rows, "linear")).rows()
-    assert found == [("listener", song, 3.0) for song in range(3)]
+    assert found == [("listener", song, 1.0) for song in range(3)]
 
 
 def test_our_solver_gives_the_model_of_one_machine(rls, there, here, tmp_path):

@@ -1,16 +1,18 @@
-"""Between Spark's rows and Polars frames. A frame travels as one binary cell of Arrow."""
+"""Between Spark's rows and Polars frames."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
 from pyspark import RDD
+from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-CHUNK_BYTES = 32 << 20
+CHUNK_BYTES = 16 << 20
+BATCH_ROWS = 32_768
 _CELL = "frame binary"
-_BATCH_ROWS = 65_536
 
 
 def to_frames(rows: DataFrame, wanted: Iterable[str] | None = None) -> "RDD[pl.DataFrame]":
@@ -20,26 +22,41 @@ def to_frames(rows: DataFrame, wanted: Iterable[str] | None = None) -> "RDD[pl.D
     numbered = rows.toDF(*(f"c{place}" for place in range(len(rows.columns))))
     chosen = numbered.select(*(f"c{rows.columns.index(name)}" for name in names))
 
-    # Nested, so that it is sent by value and its worker imports only Arrow.
-    def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for first in batches:
-            sink = pa.BufferOutputStream()
-            with pa.ipc.new_stream(sink, first.schema) as writer:
-                writer.write(first)
-                while sink.tell() < most and (batch := next(batches, None)) is not None:
-                    writer.write(batch)
-            yield pa.record_batch({"frame": pa.array([memoryview(sink.getvalue())], pa.binary())})
+    schema = to_arrow_schema(chosen.schema, timezone="UTC")
 
-    cells = chosen.mapInArrow(lambda batches: pack(iter(batches)), _CELL).rdd
-    tables = cells.map(lambda cell: pa.ipc.open_stream(cell[0]).read_all())
-    return tables.map(lambda table: pl.DataFrame(table.rename_columns(names)))
+    def frames(messages: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+        batches = (pa.ipc.read_record_batch(pa.py_buffer(it), schema) for it in messages)
+        for first in batches:
+            run, size = [first], first.get_total_buffer_size()
+            while size < most and (batch := next(batches, None)) is not None:
+                run.append(batch)
+                size += batch.get_total_buffer_size()
+            yield pl.DataFrame(pa.Table.from_batches(run).rename_columns(names))
+
+    return _arrow_messages(chosen).mapPartitions(frames)
+
+
+def _arrow_messages(rows: DataFrame) -> "RDD[bytes]":
+    """The rows as record batches, by calls that Spark 4 has but does not document.
+
+    Its public way, `mapInArrow` and then `rdd`, takes twice as long and a second worker.
+    """
+    spark: Any = rows.sparkSession
+    plan: Any = rows._jdf
+    # Going by toRdd takes the session's settings along to the executors.
+    settled = spark._jsparkSession.internalCreateDataFrame(
+        plan.queryExecution().toRdd(), plan.schema(), False
+    )
+    messages = settled.toArrowBatchRdd(BATCH_ROWS, "UTC", False, False)
+    return RDD(messages.toJavaRDD(), spark.sparkContext, NoOpSerializer())
 
 
 def to_rows(spark: SparkSession, frames: "RDD[pl.DataFrame]", like: pl.DataFrame) -> DataFrame:
-    """Frames with the columns of `like`, as one DataFrame."""
+    """Frames with the columns of `like`, as one DataFrame. Each travels as one binary cell."""
     schema = from_arrow_schema(_table(like).schema)
-    wanted, most = to_arrow_schema(schema, timezone="UTC"), _BATCH_ROWS
+    wanted, most = to_arrow_schema(schema, timezone="UTC"), BATCH_ROWS
 
+    # Nested, so that it is sent by value and its worker imports only Arrow.
     def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for cell in (cell for batch in batches for cell in batch["frame"]):
             yield from pa.ipc.open_stream(cell.as_buffer()).read_all().cast(wanted).to_batches(most)

@@ -37,5 +37,9 @@ def session(master: str = "local[*]", settings: dict[str, str] | None = None) ->
         "spark.sql.session.timeZone": "UTC",
         # Each task has one core.
         "spark.executorEnv.POLARS_MAX_THREADS": "1",
+        # Events pass in blocks of megabytes, which glibc would else map afresh each time.
+        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * MB),
+        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 * MB),
+        "spark.buffer.size": str(1 << 20),
     }
     return SparkSession.builder.config(map={**defaults, **(settings or {})}).getOrCreate()

@@ -14,12 +14,16 @@ from relisten.spark.arrow import to_rows
 
 T = TypeVar("T")
 
+CACHED = StorageLevel.MEMORY_AND_DISK_DESER
+"""Python's values are bytes already, which Java need not serialise again."""
+
 
 @dataclass(frozen=True)
 class SparkPartitions(RemotePartitions):
     spark: SparkSession
     numbered: "RDD[tuple[int, Partition]]"
-    """In order, and in fewer of Spark's own partitions."""
+    step: int
+    """So many of them, in order, are in each of Spark's own partitions."""
     length: int
     nobody: Partition
     """No users, but every column."""
@@ -35,11 +39,16 @@ class SparkPartitions(RemotePartitions):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A function that goes to the executors may hold the Log, for its ids and settings.
-        return SparkPartitions, (None, None, self.length, self.nobody)
+        return SparkPartitions, (None, None, self.step, self.length, self.nobody)
 
     def map(self, function: Callable[[Partition], T], only: Sequence[int] | None) -> Iterator[T]:
-        chosen = self.numbered if only is None else self.numbered.filter(lambda it: it[0] in only)
-        results = chosen.map(lambda it: function(it[1])).persist(StorageLevel.MEMORY_AND_DISK)
+        if only is not None:
+            results = self.numbered.filter(lambda it: it[0] in only).mapValues(function)
+            holders = sorted({index // self.step for index in only})
+            found = dict(results.context.runJob(results, list, holders))
+            yield from (found[index] for index in only)
+            return
+        results = self.numbered.values().map(function).persist(CACHED)
         try:
             # Computed side by side, then fetched a piece at a time, as the driver has room.
             results.count()

@@ -9,7 +9,7 @@ from operator import add, itemgetter
 from typing import Any
 
 import polars as pl
-from pyspark import RDD, Broadcast, StorageLevel
+from pyspark import RDD, Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql.classic.dataframe import DataFrame as ClassicDataFrame
 
@@ -31,7 +31,7 @@ from relisten.log.partition import Partition
 from relisten.log.read import columns_of
 from relisten.log.skips import LISTEN_SECONDS, NO_SKIPS, listened_rule
 from relisten.spark.arrow import to_frames
-from relisten.spark.partitions import SparkPartitions
+from relisten.spark.partitions import CACHED, SparkPartitions
 
 SAMPLE_ROWS = 20_000
 BUCKET_EVENTS = 4_000_000
@@ -64,7 +64,7 @@ def read(
     reading = _settle_reading(rows, columns_of(columns))
     wanted = dict.fromkeys([*reading.roles.values(), *reading.context.values()])
     chunks = to_frames(rows, wanted).map(partial(_clean, reading=reading, threshold=threshold))
-    chunks.persist(StorageLevel.MEMORY_AND_DISK)
+    chunks.persist(CACHED)
     try:
         survey = chunks.map(_Survey.of).treeReduce(add)
         lookups = survey.number_ids(intake)
@@ -90,7 +90,7 @@ def _settle_reading(rows: DataFrame, columns: Columns) -> Reading:
         except RelistenError as error:
             return error  # Raised here, it would reach the user inside a Java stack trace.
 
-    settled = to_frames(rows.limit(SAMPLE_ROWS)).map(settle).take(1)
+    settled = to_frames(rows.limit(SAMPLE_ROWS)).map(settle).collect()
     if not settled:
         raise InputError("The Spark DataFrame has no rows.")
     if isinstance(settled[0], RelistenError):
@@ -188,12 +188,12 @@ def _arrange(
             yield bucket * step + place, *arrange(dealt.pop(place, empty), users)
 
     scattered = chunks.mapPartitionsWithIndex(scatter).partitionBy(len(buckets), int)
-    arranged = scattered.mapPartitionsWithIndex(gather).persist(StorageLevel.MEMORY_AND_DISK)
+    arranged = scattered.mapPartitionsWithIndex(gather).persist(CACHED)
     dropped = arranged.map(itemgetter(2)).fold(Counter(), add)
     # A fresh Partition makes its arrays read-only again, as the kernels were compiled for.
     numbered = arranged.map(lambda it: (it[0], replace(it[1])))
     nobody = arrange(empty, range(0))[0]
-    return SparkPartitions(rows.sparkSession, numbered, len(ranges), nobody), dropped
+    return SparkPartitions(rows.sparkSession, numbered, step, len(ranges), nobody), dropped
 
 
 def _coded(events: pl.DataFrame, lookups: "Broadcast[dict[str, pl.DataFrame]]") -> pl.DataFrame:
