@@ -17,6 +17,13 @@ def test_the_best_evidence_decides_what_is_a_listen():
     assert listened(ms_played=played, listened=[1, 0, 0]) == [True, False, False]
 
 
+def test_a_period_keeps_the_gap_skips_of_a_filtered_log():
+    plays = pl.DataFrame({"item": ["a", "b", "b", "c", "d"], "time": [0, 10, 200, 400, 410]})
+    log = rl.filter_log(rl.read(plays, skips="gaps"), max_listens=1)
+    assert log.events["listened"].to_list() == [False, False, True]
+    assert log.between(stop=405_000_000).events["listened"].to_list() == [False, True]
+
+
 def test_gap_skips_end_each_user_and_each_period_with_a_listen():
     plays = pl.DataFrame({"user": [1, 1, 1, 2], "item": [1, 2, 3, 1], "time": [0, 30, 61, 62]})
     log = rl.read(plays, skips="gaps")

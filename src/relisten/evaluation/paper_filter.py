@@ -74,7 +74,7 @@ def training_statistics(past: Past) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "users": len(past.log.users),
-            "items": int(np.count_nonzero(past.log.totals.item_events)),
+            "items": past.log.totals.items,
             "events": len(past.log),
             "median_repetitions": repetitions.median(),
             "mean_repetitions": repetitions.mean(),

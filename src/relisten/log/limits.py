@@ -21,8 +21,7 @@ def limits(log: Log) -> Iterator[str]:
     if not events:
         yield "There are no plays, so there is nothing to measure or to recommend from."
         return
-    skips = events - int(log.totals.item_listens.sum())
-    if skips < RARE_SKIPS * events:
+    if (skips := log.totals.skips) < RARE_SKIPS * events:
         found = f"Only {skips:,} of the events are skips" if skips else "There are no skips"
         yield f"{found}: the curves will be flat, and the weights will differ little from counts."
     item_users = np.zeros(len(log.items), np.int64)

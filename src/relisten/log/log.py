@@ -61,7 +61,7 @@ class Log:
     budget: Budget = field(default_factory=Budget)
 
     def __len__(self) -> int:
-        return int(self.totals.user_events.sum())
+        return self.totals.events
 
     def __repr__(self) -> str:
         return f"<Log: {len(self):,} events, {len(self.users):,} users, {len(self.items):,} items>"
@@ -163,11 +163,16 @@ class Log:
         Nothing outside that period shapes the result, except that undated feedback is kept.
         """
         low, high = -(2**63) if start is None else start, 2**63 - 1 if stop is None else stop
-        gap = self.provenance.gap_threshold
+        by_gaps = self.provenance.gap_threshold is not None
 
         def cut(partition: Partition) -> Partition:
             inside = partition.select((low <= partition.time) & (partition.time < high))
-            return inside if gap is None else label_by_gaps(inside, gap)
+            if not by_gaps:
+                return inside
+            # Gaps are not measured again, since a filter may have removed the events in them.
+            listened = inside.listened.copy()
+            listened[inside.last_events] = True
+            return replace(inside, listened=listened)
 
         dated_inside = pl.col("time").is_between(low, high, closed="left")
         feedback = self.coded_feedback.filter(dated_inside.fill_null(True))

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-import numpy as np
-
 from relisten.display import Printable
 from relisten.log.limits import limits
 from relisten.log.log import Log
@@ -55,14 +53,13 @@ def inspect(log: Log) -> Summary:
     1000
     """
     totals, kind = log.totals, log.coded_feedback["kind"]
-    listens = int(totals.item_listens.sum())
     return Summary(
         format=log.provenance.format,
         events=len(log),
-        listens=listens,
-        skips=len(log) - listens,
-        users=int(np.count_nonzero(totals.user_events)),
-        items=int(np.count_nonzero(totals.item_events)),
+        listens=totals.listens,
+        skips=totals.skips,
+        users=totals.users,
+        items=totals.items,
         loves=int((kind == "love").sum()),
         bans=int((kind == "ban").sum()),
         first=None if totals.first is None else log.clock.time(totals.first),

@@ -45,3 +45,24 @@ class Totals:
             times += counts.ends
         first, last = min(times, default=None), max(times, default=None)
         return cls(np.concatenate(user_events), outcomes.sum(1), outcomes[:, 1], first, last)
+
+    @property
+    def events(self) -> int:
+        return int(self.user_events.sum())
+
+    @property
+    def listens(self) -> int:
+        return int(self.item_listens.sum())
+
+    @property
+    def skips(self) -> int:
+        return self.events - self.listens
+
+    @property
+    def users(self) -> int:
+        """Those with an event, like `items`."""
+        return int(np.count_nonzero(self.user_events))
+
+    @property
+    def items(self) -> int:
+        return int(np.count_nonzero(self.item_events))

@@ -111,7 +111,7 @@ def listeners(count: int) -> Section:
 def curves(log: Log, preset: str | None, seed: int) -> list[Section]:
     by_playcount = PlaycountCurve.of(log, preset=preset, seed=seed)
     by_recency = RecencyCurve.of(log, preset=preset, seed=seed)
-    if log.totals.item_listens.sum() == len(log):
+    if not log.totals.skips:
         counts = Section("repeats", "Repeats", "How often tracks come back, and how soon.")
         counts.draw(by_playcount, figures.playcount_evidence)
         counts.draw(by_recency, figures.recency_evidence)
