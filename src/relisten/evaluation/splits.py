@@ -12,6 +12,7 @@ from relisten.evaluation.metrics import LIST_LENGTH, Targets
 from relisten.log.clock import Time
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.log.recode import with_items
 from relisten.scorers import KINDS, Past, Scorer
 
 PARTS = ("train", "validation", "test")
@@ -112,9 +113,9 @@ class Split:
         return pl.DataFrame(
             {
                 "part": PARTS,
-                "users": [np.count_nonzero(total.user_events) for total in totals],
-                "items": [np.count_nonzero(total.item_events) for total in totals],
-                "events": [int(total.user_events.sum()) for total in totals],
+                "users": [total.users for total in totals],
+                "items": [total.items for total in totals],
+                "events": [total.events for total in totals],
             }
         )
 
@@ -142,15 +143,7 @@ def known_items_only(log: Log) -> tuple[Log, np.ndarray]:
     """
     known = log.totals.item_events > 0
     known[log.coded_feedback["item"].to_numpy()] = True
-    code = np.argsort(np.argsort(~known, kind="stable")).astype(np.int32)
-    recoded = replace(
-        log.derive(lambda part: replace(part, item=code[part.item])),
-        catalogue=log.catalogue.filter(known),
-        coded_feedback=log.coded_feedback.with_columns(
-            item=code[log.coded_feedback["item"].to_numpy()]
-        ),
-    )
-    return recoded, code
+    return with_items(log, known)
 
 
 def _without_later_feedback(log: Log) -> Log:

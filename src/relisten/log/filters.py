@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from relisten import checks
 from relisten.log.clock import Time
 from relisten.log.footprint import require_memory
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.log.recode import with_items, with_users
 
 
 def filter_log(
@@ -48,7 +48,8 @@ def filter_log(
     if since is not None or until is not None:
         start = None if since is None else log.clock.microseconds("since", since)
         stop = None if until is None else log.clock.microseconds("until", until)
-        log = _counted(log, log.between(start, stop), "outside since and until")
+        inside = log.between(start, stop)
+        log = _counted(inside, "outside since and until", len(log) - len(inside))
     if min_user_items is not None or min_item_users is not None:
         log = _core(
             log,
@@ -67,13 +68,14 @@ def filter_log(
     return log if log is given else _without_emptied(log, given)
 
 
-def _counted(before: Log, after: Log, reason: str) -> Log:
-    dropped = Counter(before.dropped) + Counter({reason: len(before) - len(after)})
-    return replace(after, provenance=replace(after.provenance, dropped=dict(dropped)))
+def _counted(log: Log, reason: str, rows: int) -> Log:
+    dropped = Counter(log.dropped) + Counter({reason: rows})
+    return replace(log, provenance=replace(log.provenance, dropped=dict(dropped)))
 
 
 def _keep(log: Log, reason: str, events: Callable[[Partition], np.ndarray]) -> Log:
-    return _counted(log, log.derive(lambda part: part.select(events(part))), reason)
+    kept = log.derive(lambda part: part.select(events(part)))
+    return _counted(kept, reason, len(log) - len(kept))
 
 
 def _keep_pairs(log: Log, reason: str, pairs: Callable[[Partition], np.ndarray]) -> Log:
@@ -100,26 +102,8 @@ def _core(log: Log, min_user_items: int, min_item_users: int) -> Log:
 
 def _without_emptied(log: Log, given: Log) -> Log:
     """Code `log` afresh, without the users and items that have lost all their events."""
-    feedback = log.coded_feedback
     user_stays = (log.totals.user_events > 0) | (given.totals.user_events == 0)
     item_stays = (log.totals.item_events > 0) | (given.totals.item_events == 0)
-    user_code = np.concatenate([[0], np.cumsum(user_stays)]).astype(np.int32)
-    item_code = (np.cumsum(item_stays) - 1).astype(np.int32)
-
-    def recode(part: Partition) -> Partition:
-        offsets = part.offsets[np.append(user_stays[part.users], True)]
-        first_user = int(user_code[part.first_user])
-        return replace(part, first_user=first_user, offsets=offsets, item=item_code[part.item])
-
-    user, item = feedback["user"].to_numpy(), feedback["item"].to_numpy()
-    feedback = feedback.with_columns(user=user_code[user], item=item_code[item]).filter(
-        pl.Series(user_stays[user] & item_stays[item])
-    )
-    lost = Counter({"feedback removed by a filter": given.coded_feedback.height - feedback.height})
-    return replace(
-        log.derive(recode),
-        users=log.users.filter(user_stays),
-        catalogue=log.catalogue.filter(item_stays),
-        coded_feedback=feedback,
-        provenance=replace(log.provenance, dropped=dict(Counter(log.dropped) + lost)),
-    )
+    log, _ = with_items(with_users(log, user_stays), item_stays)
+    lost = given.coded_feedback.height - log.coded_feedback.height
+    return _counted(log, "feedback removed by a filter", lost)

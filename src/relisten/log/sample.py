@@ -1,7 +1,6 @@
 """A seeded sample of users, for work that needs its events in memory."""
 
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -11,6 +10,7 @@ from relisten import checks
 from relisten.log.build import PARTITION_EVENTS
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.log.recode import with_users
 from relisten.progress import note
 
 
@@ -39,17 +39,11 @@ def sample_users(
 
 def only_users(log: Log, chosen: np.ndarray) -> Log:
     """The users for whom `chosen` is true, coded afresh and in memory. Items keep their codes."""
-    code = np.concatenate([[0], np.cumsum(chosen)]).astype(np.int32)
-    pieces = log.map(partial(_of_chosen, chosen=chosen, code=code), "Sampling users")
-    events_before = np.concatenate([[0], np.cumsum(log.totals.user_events[chosen])])
+    kept = with_users(log, chosen)
+    events_before = np.append(0, np.cumsum(log.totals.user_events[chosen]))
+    pieces = kept.map(lambda part: part, "Sampling users")
     runs = groupby(pieces, lambda piece: events_before[piece.first_user] // PARTITION_EVENTS)
-    user = log.coded_feedback["user"].to_numpy()
-    return replace(
-        log,
-        partitions=[_joined(list(run)) for _, run in runs],
-        users=log.users.filter(chosen),
-        coded_feedback=log.coded_feedback.with_columns(user=code[user]).filter(chosen[user]),
-    )
+    return replace(kept, partitions=[_joined(list(run)) for _, run in runs])
 
 
 def _choose(counts: np.ndarray, events: int | None, users: int | None, seed: int) -> np.ndarray:
@@ -61,13 +55,6 @@ def _choose(counts: np.ndarray, events: int | None, users: int | None, seed: int
         order = order[counts[order] <= max(most, counts[order].min(initial=2**62))]
         order = order[: max(1, np.searchsorted(np.cumsum(counts[order]), most, "right"))]
     return np.bincount(order, minlength=len(counts)) > 0
-
-
-def _of_chosen(partition: Partition, chosen: np.ndarray, code: np.ndarray) -> Partition:
-    own = chosen[partition.users]
-    kept = partition.select(np.repeat(own, np.diff(partition.offsets)))
-    offsets = kept.offsets[np.append(own, True)]
-    return replace(kept, first_user=int(code[partition.first_user]), offsets=offsets)
 
 
 def _joined(run: list[Partition]) -> Partition:
