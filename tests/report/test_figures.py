@@ -10,7 +10,8 @@ from polars.testing import assert_frame_equal
 
 import relisten as rl
 from relisten.report import words
-from relisten.uncertainty.shape import HOUR, Shape, Stretch
+from relisten.uncertainty.shape import Shape, Stretch
+from relisten.units import HOUR_SECONDS
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,9 @@ def test_calibration_draws_observed_against_predicted():
     ],
 )
 def test_a_sentence_claims_only_the_turns(rates, said, unsaid):
-    turns = [Stretch(at * HOUR, (at + 1) * HOUR, rate) for at, rate in enumerate(rates)]
+    turns = [
+        Stretch(at * HOUR_SECONDS, (at + 1) * HOUR_SECONDS, rate) for at, rate in enumerate(rates)
+    ]
     sentence = words.shape_sentence(Shape(turns, "users", True), "recency", words.at_recencies)
     assert said in sentence
     assert not any(word in sentence for word in unsaid)

@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 
 import relisten as rl
-from relisten.uncertainty.shape import DAY, playcount_shape, recency_shape
+from relisten.uncertainty.shape import playcount_shape, recency_shape
+from relisten.units import DAY_SECONDS
 
 
 def planted(chance, users, tracks, seed=0, tries=25):
@@ -14,7 +15,7 @@ def planted(chance, users, tracks, seed=0, tries=25):
     for turn in range(tries):
         listened = rng.random(len(user)) < chance(playcount, user)
         playcount += listened
-        time = 1_700_000_000 + turn * DAY + item
+        time = 1_700_000_000 + turn * DAY_SECONDS + item
         rounds.append(
             pl.DataFrame({"user": user, "item": item, "time": time, "listened": listened})
         )
@@ -64,7 +65,7 @@ def test_a_planted_decline_is_no_peak():
 def test_the_daily_peak_is_found():
     turns = recency_shape(rl.simulate(300, 500, 60_000, exposure=0, replay_peak=0)).turns
     peak = max(turns, key=lambda turn: turn.rate)
-    assert peak.start < DAY < peak.stop
+    assert peak.start < DAY_SECONDS < peak.stop
     assert peak not in (turns[0], turns[-1])
 
 

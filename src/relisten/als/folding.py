@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from relisten import checks
-from relisten.als.basis import gram, one_blas_thread, spectrum
+from relisten.als.basis import gram, spectrum
 from relisten.als.matrix import LARGEST, as_csr, as_factors, confidence_rows
+from relisten.blas import one_blas_thread
 from relisten.errors import ParameterError
 from relisten.jit import kernel
 from relisten.threads import map_threads

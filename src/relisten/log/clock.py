@@ -9,7 +9,7 @@ import polars as pl
 
 from relisten import checks
 from relisten.errors import ParameterError
-from relisten.formats.batch import SECOND
+from relisten.units import SECOND
 
 Time = datetime | date | str | float
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -9,7 +9,6 @@ import polars as pl
 
 from relisten import checks
 from relisten.errors import InputError
-from relisten.formats.batch import SECOND
 from relisten.log.clock import Time
 from relisten.log.footprint import require_memory
 from relisten.log.log import Log
@@ -18,6 +17,7 @@ from relisten.loves import effect, prediction, rate
 from relisten.loves.join import first_loves, join_listens
 from relisten.loves.profiles import distribution, read_profiles, summarise
 from relisten.loves.result import Loves
+from relisten.units import DAY
 
 _COHORT_LEAST_LOVES = 20
 _COHORT_MOST_PLAYS = 2_000
@@ -75,7 +75,7 @@ def loves(
     cut_at = prediction.usual_cut(log, given) if cut is None else log.clock.microseconds("cut", cut)
 
     require_memory(log, "Analysing loves", extra=_BYTES_PER_LOVE * given.height)
-    joined = join_listens(log, given, round(window_days * 86_400 * SECOND))
+    joined = join_listens(log, given, round(window_days * DAY))
     ranks = prediction.rank_later_loves(log, given, cut_at, schemes)
     chosen = _in_cohort(joined) if cohort else pl.lit(True)
 

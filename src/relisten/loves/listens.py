@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relisten.formats.batch import SECOND
 from relisten.jit import kernel
 from relisten.log.partition import Partition
+from relisten.units import SECOND
 
 DURING_PLAY = 600 * SECOND
 """A love this soon after a listen started was given while the track played."""

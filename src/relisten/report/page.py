@@ -22,6 +22,7 @@ from relisten.report import sections, words
 from relisten.report.figure import Figure, check_output
 from relisten.report.sections import Section
 from relisten.uncertainty.presets import preset_named
+from relisten.units import DAY_SECONDS
 
 PathLike = str | os.PathLike[str]
 
@@ -136,5 +137,7 @@ def _render(summary: Summary, **values: Any) -> str:
 
 def _day(time: datetime | float) -> str:
     return (
-        f"{time.day} {time:%b %Y}" if isinstance(time, datetime) else f"day {time // 86_400:,.0f}"
+        f"{time.day} {time:%b %Y}"
+        if isinstance(time, datetime)
+        else f"day {time // DAY_SECONDS:,.0f}"
     )

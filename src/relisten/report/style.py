@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from relisten.display import plain
 from relisten.report.words import compact, duration
-from relisten.uncertainty.shape import DAY, HOUR, MINUTE
+from relisten.units import DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS
 
 WIDTH = 4.0
 """In inches. On a phone of 360 pixels, the type is then about 11 pixels high."""
@@ -64,20 +64,20 @@ STYLE: dict[str, Any] = {
 }
 
 _TIMES = {
-    "1 hour": HOUR,
-    "1 day": DAY,
-    "1 min": MINUTE,
-    "30 days": 30 * DAY,
+    "1 hour": HOUR_SECONDS,
+    "1 day": DAY_SECONDS,
+    "1 min": MINUTE_SECONDS,
+    "30 days": 30 * DAY_SECONDS,
     "1 s": 1,
-    "1 year": 365 * DAY,
-    "7 days": 7 * DAY,
-    "10 min": 10 * MINUTE,
-    "6 hours": 6 * HOUR,
+    "1 year": 365 * DAY_SECONDS,
+    "7 days": 7 * DAY_SECONDS,
+    "10 min": 10 * MINUTE_SECONDS,
+    "6 hours": 6 * HOUR_SECONDS,
     "10 s": 10,
-    "3 days": 3 * DAY,
-    "90 days": 90 * DAY,
-    "3 min": 3 * MINUTE,
-    "5 min": 5 * MINUTE,
+    "3 days": 3 * DAY_SECONDS,
+    "90 days": 90 * DAY_SECONDS,
+    "3 min": 3 * MINUTE_SECONDS,
+    "5 min": 5 * MINUTE_SECONDS,
 }
 """Ticks for a recency, the most wanted first."""
 

@@ -5,7 +5,8 @@ from itertools import pairwise
 from math import isinf
 from typing import Any
 
-from relisten.uncertainty.shape import DAY, HOUR, MINUTE, Shape, Stretch
+from relisten.uncertainty.shape import Shape, Stretch
+from relisten.units import DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS
 
 _LONGEST_NAME = 100
 
@@ -25,11 +26,15 @@ def compact(count: float) -> str:
 
 def duration(seconds: float) -> str:
     """40 s, 5 min, 28 hours, 3 days."""
-    if seconds < MINUTE:
+    if seconds < MINUTE_SECONDS:
         return f"{seconds:.2g} s"
-    if seconds < HOUR:
-        return f"{seconds / MINUTE:.0f} min"
-    return counted(seconds / HOUR, "hour") if seconds < 2 * DAY else counted(seconds / DAY, "day")
+    if seconds < HOUR_SECONDS:
+        return f"{seconds / MINUTE_SECONDS:.0f} min"
+    return (
+        counted(seconds / HOUR_SECONDS, "hour")
+        if seconds < 2 * DAY_SECONDS
+        else counted(seconds / DAY_SECONDS, "day")
+    )
 
 
 def shortened(value: Any) -> str:

@@ -9,14 +9,12 @@ from scipy.sparse import csr_matrix
 
 from relisten.als import Confidence
 from relisten.caching import cached
-from relisten.formats.batch import SECOND
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.scorers.settings import Settings
 from relisten.uncertainty.surface import Surface
+from relisten.units import DAY, SECOND
 from relisten.weights.weigh import Weights
-
-DAY = 86_400 * SECOND
 
 
 class Past:

@@ -13,10 +13,11 @@ from relisten.services.folder import Folder
 from relisten.services.history import History
 from relisten.services.service import Service
 from relisten.services.state import Record, State
+from relisten.units import DAY_SECONDS
 
 FETCHED, OUTSIDE, SKIPPED, INCOMPLETE = "fetched", "outside cohort", "skipped", "incomplete"
 MAX_FAILURES_IN_A_ROW = 5
-FRESH_SECONDS = 86_400
+FRESH_SECONDS = DAY_SECONDS
 """For this long, a run that resumes does not ask again about the friends it had dealt with."""
 USERS_SCHEMA = pl.Schema(
     {

@@ -12,8 +12,9 @@ from relisten.services.errors import Fault, LostPlace
 from relisten.services.folder import Folder, as_frame
 from relisten.services.service import Cursor, Row, Service
 from relisten.services.state import Record, State
+from relisten.units import DAY_SECONDS
 
-LATE_SECONDS = 15 * 86_400
+LATE_SECONDS = 15 * DAY_SECONDS
 """Last.fm takes a scrobble for two weeks after it was played. A day is added for bad clocks."""
 COUNT_LAG_SECONDS = 3600
 """A profile's count is cached, and is read before the history, so it may lack the latest plays."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from relisten.formats.lastfm import page_records
 from relisten.services.client import Client
@@ -15,10 +15,9 @@ from relisten.services.errors import (
     Throttled,
     Unavailable,
 )
-from relisten.services.service import Cursor, Profile, Row, text, whole
+from relisten.services.service import Cursor, Json, Profile, Row, text, whole
 
 T = TypeVar("T")
-Json = dict[str, Any]
 
 PLAYS_PER_PAGE = 200
 LOVES_PER_PAGE = 1000

@@ -5,16 +5,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import quote
 
 from relisten.formats.listenbrainz import FEEDBACK, LISTENS
 from relisten.services.client import Client
 from relisten.services.errors import NotFound, ServiceError, Unavailable
-from relisten.services.service import Cursor, Profile, Row, text, whole
+from relisten.services.service import Cursor, Json, Profile, Row, text, whole
 
 T = TypeVar("T")
-Json = dict[str, Any]
 
 ROWS_PER_PAGE = 1000
 FIRST_PAGE_OF_UPDATE = 100

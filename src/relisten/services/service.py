@@ -4,6 +4,8 @@ from typing import Any, NamedTuple, Protocol
 
 from relisten.services.client import Client
 
+Json = dict[str, Any]
+
 
 class Profile(NamedTuple):
     name: str

@@ -3,23 +3,21 @@
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from relisten import checks
-from relisten.formats.batch import SECOND, Batch
+from relisten.formats.batch import Batch
+from relisten.log.build import build_log, user_ranges
+from relisten.log.log import Log
 from relisten.progress import track
 from relisten.simulation.catalogue import invent_catalogue
 from relisten.simulation.effects import choose_effects
 from relisten.simulation.listener import DAY, EVENT_SECONDS, LOVE, play
 from relisten.threads import map_threads
-
-if TYPE_CHECKING:
-    from relisten.log.log import Log
+from relisten.units import SECOND
 
 _START = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
 _BATCH_EVENTS = 500_000
@@ -34,7 +32,7 @@ def simulate(
     days: float = 180,
     listen_probability: float | None = None,
     **effects: float,
-) -> "Log":
+) -> Log:
     """A log of exactly `events` plays and skips, with loves and bans, the same for each `seed`.
 
     Args:
@@ -51,8 +49,6 @@ def simulate(
     >>> rl.simulate(users=50, items=200, events=5_000, exposure=0).events.height
     5000
     """
-    from relisten.log.build import build_log
-
     return build_log(
         simulate_batches(
             users,
@@ -95,15 +91,14 @@ def simulate_batches(
     period = max(days * DAY, 2 * EVENT_SECONDS * float(counts.max()))
     catalogue, names = invent_catalogue(items, chosen.popularity, period, rng)
 
-    def make_batch(bounds: tuple[int, int]) -> Batch:
-        first, last = bounds
+    def make_batch(own: range) -> Batch:
+        first, last = own.start, own.stop
         own_rng = np.random.default_rng([seed, 1, first])
         records = play(counts[first:last], catalogue, chosen, period, probability, own_rng)
         return _to_batch(np.repeat(np.arange(first, last), counts[first:last]), records, names)
 
-    batch_of_user = (np.cumsum(counts) - counts) // _BATCH_EVENTS
-    edges = [0, *(np.flatnonzero(np.diff(batch_of_user)) + 1), len(counts)]
-    return iter(track(map_threads(make_batch, pairwise(edges)), "Simulating", len(edges) - 1))
+    ranges = user_ranges(counts, _BATCH_EVENTS)
+    return iter(track(map_threads(make_batch, ranges), "Simulating", len(ranges)))
 
 
 def _share_events(users: int, events: int, rng: np.random.Generator) -> NDArray[np.int64]:

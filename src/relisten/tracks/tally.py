@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from relisten.formats.batch import SECOND
 from relisten.log.arrange import group
 from relisten.log.partition import Partition
+from relisten.units import DAY
 
-DAY = 86_400 * SECOND
 USUAL_WINDOWS = 3
 """What is usual for a track comes from at most this many windows before the recent one."""
 

@@ -10,7 +10,6 @@ from scipy.special import expit, logit
 from relisten.caching import cached
 from relisten.display import Printable
 from relisten.errors import InputError, ParameterError
-from relisten.formats.batch import SECOND
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.progress import note
@@ -18,6 +17,7 @@ from relisten.uncertainty.beta import Prior, hdi
 from relisten.uncertainty.grouping import Grouping
 from relisten.uncertainty.shrinkage import Shifts, cell_strength, shifted
 from relisten.uncertainty.surface import Reliability, Surface
+from relisten.units import DAY
 
 MAX_GROUPS = 200
 _MAX_CELLS = 1_200_000
@@ -197,10 +197,11 @@ def _count_by_fold(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Events and listens, each shaped (folds, groups, cells)."""
     grid, layers = overall.grid, keys.height + 1
-    by_user = np.count_nonzero(log.totals.user_events) >= _USERS_TO_FOLD
+    by_user = log.totals.users >= _USERS_TO_FOLD
+    first_day = (log.totals.first or 0) // DAY
 
     def count(partition: Partition) -> tuple[np.ndarray, np.ndarray]:
-        unit = partition.user if by_user else partition.time // (86_400 * SECOND)
+        unit = partition.user if by_user else partition.time // DAY - first_day
         fold = (unit.astype(np.int64) * 0x9E3779B1 >> 28) % _FOLDS
         layer = _layers(grouping.labels(partition, log), keys)
         cell = grid.cells(partition.history.playcount, partition.history.recency)

@@ -15,12 +15,12 @@ from relisten.log.partition import Partition
 from relisten.progress import note
 from relisten.threads import map_threads
 from relisten.uncertainty.grid import Grid
+from relisten.units import HOUR_SECONDS
 
 MAX_CLUSTERS = 20
 
-_HOUR = 3600.0
 _PLAYCOUNT_BAND = np.array([0, 1, 1, 2, 2, 2, 2, 2, 2, 2, 3], np.int32)
-_ZONES = Grid(np.array([0, _HOUR, 36 * _HOUR, 14 * 24 * _HOUR, np.inf]), 3, "nearest")
+_ZONES = Grid(np.array([0, 1, 36, 14 * 24, np.inf]) * HOUR_SECONDS, 3, "nearest")
 _PRIOR_EVENTS = 20
 """The events, behaving as everyone's do, that are added to each user's own."""
 _USUAL_MOST_CLUSTERS = 8
@@ -71,7 +71,7 @@ def cluster_users(log: Log, clusters: int | None = None, *, seed: int = 0) -> pl
     random = np.random.default_rng(checks.integer("seed", seed, least=0))
     halves = _zone_counts(log)
     cluster = np.zeros(len(log.users), np.int64)
-    if 0 < log.totals.item_listens.sum() < len(log):
+    if log.totals.listens and log.totals.skips:
         sample = random.permutation(np.flatnonzero(log.totals.user_events))[:_FITTED_USERS]
         number = clusters or _supported_clusters(halves[:, sample], random)
         mixture = _Mixture(halves[:, sample].sum(axis=0), number, random)

@@ -18,15 +18,14 @@ from relisten import checks
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.uncertainty.resampling import GROUPS, effective_count, resampled_sums
-
-MINUTE, HOUR, DAY = 60, 3_600, 86_400
+from relisten.units import DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS
 
 _PLAYCOUNTS = (0, 1, 2, 3, 5, 8, 12, 20, 30, 50, 100, 200)
 _RECENCIES = (
     0,
-    *(MINUTE * count for count in (1, 3, 6, 15)),
-    *(HOUR * count for count in (1, 3, 8, 20, 28)),
-    *(DAY * count for count in (2, 4, 8, 15, 30, 60, 120, 365)),
+    *(MINUTE_SECONDS * count for count in (1, 3, 6, 15)),
+    *(HOUR_SECONDS * count for count in (1, 3, 8, 20, 28)),
+    *(DAY_SECONDS * count for count in (2, 4, 8, 15, 30, 60, 120, 365)),
 )
 _LEVEL = 0.025
 """The chance of any claim about a flat curve: 5% for the two curves together."""
@@ -89,7 +88,7 @@ def _shape(
     seed: int,
 ) -> Shape:
     seed = checks.integer("seed", seed, least=0)
-    alone, bins = np.count_nonzero(log.totals.user_events) == 1, len(edges) - 1
+    alone, bins = log.totals.users == 1, len(edges) - 1
 
     def tally(partition: Partition) -> np.ndarray:
         values, kept = counted(partition)

@@ -11,13 +11,12 @@ import numpy as np
 import polars as pl
 from scipy.special import logit
 
-from relisten.formats.batch import SECOND
 from relisten.jit import kernel
 from relisten.log.history import trace
 from relisten.log.partition import Partition
 from relisten.uncertainty.probability.timeline import seconds_played, stamps
+from relisten.units import DAY_SECONDS, SECOND
 
-_DAY = 86_400
 _BREAK = 1800
 """The seconds between events that end a session."""
 
@@ -68,7 +67,8 @@ class Hindsight:
         for value in gap, np.abs(gap - self.played), position:
             yield self._at(np.log1p(value.astype(np.float32)))
         yield self._at(opens)
-        angle = (now / _DAY - np.floor(now / _DAY)).astype(np.float32) * (2 * np.pi)
+        days = now / DAY_SECONDS
+        angle = (days - np.floor(days)).astype(np.float32) * (2 * np.pi)
         yield np.sin(angle)
         yield np.cos(angle)
 

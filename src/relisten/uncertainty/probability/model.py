@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from relisten.als.basis import one_blas_thread
+from relisten.blas import one_blas_thread
 
 _PENALTY = 40.0
 _ROUNDS = 60

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.caching import cached
-from relisten.formats.batch import SECOND
 from relisten.log.arrange import group
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.units import DAY_SECONDS, HOUR_SECONDS, SECOND
 
 _GROWTH = 1.05
 """Stages begin at fixed counts of events, so later events cannot move them."""
-_LONGEST_PLAY = 86_400
-_LEAD = 3600 * SECOND
+_LONGEST_PLAY = DAY_SECONDS
+_LEAD = HOUR_SECONDS * SECOND
 """A user's first event has no previous one, so it is predicted this long before an end stamp."""
 
 
