@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from relisten.log.log import Log
+from relisten.log.lookup import with_pairs
 from relisten.log.partition import Partition
 from relisten.loves.listens import DURING_PLAY, NEVER, count_until, index_listens, match
 
@@ -13,18 +14,6 @@ def first_loves(log: Log) -> pl.DataFrame:
     given = log.coded_feedback.filter(pl.col("kind").is_in(["love", "ban"]))
     keys = "user", "item", "kind"
     return given.group_by(keys).agg(pl.col("time").min()).sort(keys)
-
-
-def with_pairs(loves: pl.DataFrame, partition: Partition) -> pl.DataFrame:
-    """The loves of the users of `partition`, with their `pair`: null if they never heard it."""
-    history = partition.history
-    bounds = [partition.first_user, partition.first_user + len(partition.offsets) - 1]
-    start, stop = np.searchsorted(loves["user"].to_numpy(), bounds)
-    heard = np.flatnonzero(history.pair_listens)
-    pairs = pl.DataFrame(
-        {"user": partition.pair_user[heard], "item": history.pair_item[heard], "pair": heard}
-    )
-    return loves[start:stop].join(pairs, on=["user", "item"], how="left", maintain_order="left")
 
 
 def join_listens(log: Log, loves: pl.DataFrame, window: int) -> pl.DataFrame:
@@ -37,7 +26,7 @@ def join_listens(log: Log, loves: pl.DataFrame, window: int) -> pl.DataFrame:
     """
 
     def join(partition: Partition) -> pl.DataFrame:
-        own = with_pairs(loves, partition).with_row_index("row")
+        own = with_pairs(loves, partition, heard_only=True).with_row_index("row")
         listens, candidates = index_listens(partition)
         plays = np.diff(listens.user_offsets)
         own = own.with_columns(plays=plays[own["user"].to_numpy() - partition.first_user])

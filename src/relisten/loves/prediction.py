@@ -8,9 +8,9 @@ import polars as pl
 
 from relisten import checks
 from relisten.log.log import Log
+from relisten.log.lookup import with_pairs
 from relisten.log.partition import Partition
 from relisten.loves.bootstrap import LEAST_LOVES, estimate_means
-from relisten.loves.join import with_pairs
 from relisten.weights.evidence import Context, Evidence
 from relisten.weights.schemes import PAPER_SCHEMES, SCHEMES
 
@@ -44,7 +44,7 @@ def rank_later_loves(log: Log, loves: pl.DataFrame, cut: int, schemes: list[str]
     def rank(partition: Partition) -> pl.DataFrame:
         evidence, user = Evidence(partition, context), partition.pair_user.astype(np.int64)
         keys = {name: _sort_keys(user, SCHEMES[name](evidence)) for name in schemes}
-        heard = with_pairs(loves, partition).drop_nulls("pair")
+        heard = with_pairs(loves, partition, heard_only=True).drop_nulls("pair")
 
         def rank_kind(kind: str) -> pl.DataFrame:
             own = heard.filter(pl.col("kind") == kind)

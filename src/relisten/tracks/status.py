@@ -10,13 +10,13 @@ import polars as pl
 from relisten import checks
 from relisten.display import Printable
 from relisten.errors import ParameterError
-from relisten.formats.values import fold
 from relisten.log.footprint import require_memory
 from relisten.log.log import Log
-from relisten.log.lookup import user_code
+from relisten.log.lookup import artist_codes, user_code
 from relisten.log.partition import Partition
-from relisten.tracks.tally import DAY, tally
+from relisten.tracks.tally import tally
 from relisten.tracks.verdict import STATUSES, judge
+from relisten.units import DAY
 
 _USUAL_WINDOW = 30
 _FIGURES = ("listens", "days", "recent", "usual", "recent_skip_rate", "usual_skip_rate")
@@ -129,14 +129,12 @@ def tracks(
 
 def _artists(log: Log) -> tuple[pl.DataFrame, np.ndarray]:
     """The artists, each in its most played spelling, and each item's row there (-1: unknown)."""
-    if "artist" not in log.catalogue.columns:
+    if (code := artist_codes(log)) is None:
         raise ParameterError("This log names no artists. Judge it by track, or name the column.")
     artist = pl.col("artist").cast(pl.String)
-    items = log.catalogue.select(
-        artist, events=log.totals.item_events, code=fold(artist).rank("dense").cast(pl.Int32) - 1
-    )
+    items = log.catalogue.select(artist, events=log.totals.item_events, code=code)
     names = items.drop_nulls().sort("code", "events", "artist").unique("code", keep="last")
-    return names.sort("code").select("artist"), items["code"].fill_null(-1).to_numpy()
+    return names.sort("code").select("artist"), code
 
 
 def _in_order(rows: pl.DataFrame) -> pl.DataFrame:

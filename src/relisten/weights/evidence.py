@@ -8,18 +8,18 @@ from scipy.sparse import csr_matrix
 
 from relisten.caching import cached
 from relisten.errors import ParameterError
-from relisten.formats.batch import SECOND
 from relisten.log.log import Log
+from relisten.log.lookup import with_pairs
 from relisten.log.matrix import pair_rows
 from relisten.log.partition import Partition
 from relisten.uncertainty.grouping import groupings
 from relisten.uncertainty.groups import GroupedSurface
 from relisten.uncertainty.listeners import typicality
 from relisten.uncertainty.surface import Reliability, Surface
+from relisten.units import DAY_SECONDS, SECOND
 from relisten.weights.opinions import standing_opinions
 from relisten.weights.settings import Settings
 
-_DAY = 86_400
 _FAINTEST = 1e-9
 """An old listen still counts for something, so its pair keeps an entry."""
 
@@ -139,7 +139,7 @@ class Evidence:
     @property
     def freshness(self) -> np.ndarray:
         """1 for an event at the end of the log, halved for each `half_life` days before it."""
-        return np.maximum(np.exp2(self.age / (-_DAY * self.settings.half_life)), _FAINTEST)
+        return np.maximum(np.exp2(self.age / (-DAY_SECONDS * self.settings.half_life)), _FAINTEST)
 
     @property
     def mean(self) -> np.ndarray:
@@ -182,15 +182,11 @@ class Evidence:
     @cached
     def _rated(self) -> pl.DataFrame:
         """user, item, opinion and pair. Pairs never played are numbered after all the others."""
-        partition, opinions = self.partition, self.context.opinions
-        users = [partition.first_user, partition.first_user + len(partition.users)]
-        start, stop = np.searchsorted(opinions["user"].to_numpy(), np.array(users, np.int32))
-        played = pl.DataFrame({"user": partition.pair_user, "item": partition.history.pair_item})
-        rated = opinions[start:stop].join(
-            played.with_row_index("pair"), on=["user", "item"], how="left", maintain_order="left"
+        pair, played = pl.col("pair"), len(self.partition.history.pair_item)
+        rated = with_pairs(self.context.opinions, self.partition)
+        return rated.with_columns(
+            pair.fill_null(pair.is_null().cum_sum().cast(pl.Int64) + played - 1)
         )
-        pair = pl.col("pair")
-        return rated.with_columns(pair.fill_null(pair.is_null().cum_sum() + played.height - 1))
 
     @cached
     def _unplayed(self) -> pl.DataFrame:

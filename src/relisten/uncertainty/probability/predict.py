@@ -7,9 +7,9 @@ import polars as pl
 from scipy.special import expit, logit
 
 from relisten.caching import cached
-from relisten.formats.values import fold
 from relisten.log.footprint import require_memory
 from relisten.log.log import Log
+from relisten.log.lookup import artist_codes
 from relisten.log.partition import Partition
 from relisten.progress import track
 from relisten.threads import map_threads
@@ -131,10 +131,7 @@ class Walk:
 
     @cached
     def _artists(self) -> np.ndarray | None:
-        if "artist" not in self.log.catalogue.columns:
-            return None
-        code = fold(pl.col("artist").cast(pl.String)).rank("dense").fill_null(0).cast(pl.Int32)
-        return self.log.catalogue.select(code).to_series().to_numpy()
+        return artist_codes(self.log)
 
 
 def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
