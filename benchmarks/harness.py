@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
@@ -26,10 +27,10 @@ class Run(NamedTuple):
     output: str
 
 
-def whole_process(command: list[str]) -> Run:
-    """Run `command`, and measure it from start to exit."""
+def whole_process(command: list[str], folder: Path | None = None) -> Run:
+    """Run `command` in `folder`, and measure it from start to exit."""
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as child:
         output = child.stdout.read().strip()
         _, status, usage = os.wait4(child.pid, 0)
     if status:

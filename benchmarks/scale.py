@@ -9,13 +9,13 @@ run one step at a time.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.harness import whole_process
+
+ROOT, RELISTEN = Path(__file__).parent.parent, (sys.executable, "-m", "relisten")
 EVENTS_PER_USER, EVENTS_PER_ITEM = 1000, 300
 COMMANDS = {
     "convert": "convert input -o store",
@@ -54,16 +54,6 @@ def simulate_files(events, folder):
     write_table(feedback, folder / "feedback.parquet")
 
 
-def measure(arguments, folder):
-    """The seconds and the peak resident bytes of a Python process."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(arguments)} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def count(text):
     return int(float(text.upper().replace("M", "e6").replace("B", "e9")))
 
@@ -75,16 +65,17 @@ def run(events, steps, memory, folder):
             # In a child, since a process inherits the peak memory of its parent.
             call = f"simulate_files({events}, Path({str(folder.resolve() / 'input')!r}))"
             program = f"from benchmarks.scale import *; {call}"
-            seconds, peak = measure(["-c", program], Path(__file__).parent.parent)
+            seconds, peak_mb, _ = whole_process([sys.executable, "-c", program], ROOT)
         else:
             command = COMMANDS[step].split()
             if command[0] != "train":  # A model holds every pair, so it gets the whole machine.
                 command += ["--memory", memory]
-            seconds, peak = measure(["-m", "relisten", *command], folder)
+            seconds, peak_mb, _ = whole_process([*RELISTEN, *command], folder)
         disk = sum(path.stat().st_size for path in folder.rglob("*"))
         print(
             f"{events:>14,} {step:<9}{seconds:8.1f} s{1e9 * seconds / events:7.0f} ns/event"
-            f"{events / seconds / 1e6:7.1f} M/s{peak / 1e9:6.2f} GB peak{disk / 1e9:6.2f} GB disk",
+            f"{events / seconds / 1e6:7.1f} M/s{peak_mb / 1e3:6.2f} GB peak"
+            f"{disk / 1e9:6.2f} GB disk",
             flush=True,
         )
 
