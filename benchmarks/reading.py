@@ -1,8 +1,8 @@
 """Reading, against what people write with pandas. Each side is a whole process, imports included.
 
-python -m benchmarks.reading FOLDER [spotify] [lastfm] [weights] [--prepare] [--ours-only]
+python -m benchmarks.reading FOLDER [JOB...] [--prepare] [--ours-only]
 
-The inputs are simulated once and kept in FOLDER (3.2 GB).
+The inputs are simulated once and kept in FOLDER (4 GB).
 """
 
 import argparse
@@ -82,6 +82,23 @@ def make_weights(path: Path) -> None:
             rows.write_csv(file, include_header=number == 0, float_precision=1)
 
 
+def make_text_weights(path: Path) -> None:
+    """The same events as a service logs them: in the order of time, with text for ids."""
+    import polars as pl
+
+    from relisten.simulation import simulate_batches
+
+    rows = pl.concat(
+        batch.events.select("user", "item", "time", "played")
+        for batch in simulate_batches(40_000, 50_000, CSV_EVENTS)
+    )
+    rows.sort("time").with_columns(
+        pl.format("u{}", pl.col("user").hash() % 10**10).alias("user"),
+        pl.format("track:{}", pl.col("item").hash() % 10**16).alias("item"),
+        pl.col("time") // 10**6,
+    ).write_csv(path, float_precision=1)
+
+
 def relisten_reads(path: Path) -> str:
     import relisten as rl
 
@@ -138,7 +155,10 @@ def pandas_weighs(path: Path) -> str:
     import pandas as pd
     from scipy import sparse, stats
 
-    events = pd.read_csv(path).sort_values(["user", "item", "time", "played"])
+    events = pd.read_csv(path)
+    for name in ("user", "item"):
+        events[name] = pd.factorize(events[name])[0]
+    events = events.sort_values(["user", "item", "time", "played"])
     events = events.drop_duplicates(["user", "item", "time"], keep="last")
     events["listened"] = events["played"] >= 30
     pair = [events["user"], events["item"]]
@@ -178,6 +198,7 @@ JOBS = {
         pandas_picks_columns,
     ),
     "weights": ("events.csv", make_weights, relisten_weighs, pandas_weighs),
+    "text-ids": ("events-by-time.csv", make_text_weights, relisten_weighs, pandas_weighs),
 }
 
 

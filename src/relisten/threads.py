@@ -64,3 +64,15 @@ def map_threads(
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """The same pieces, of which a thread gets the next while the consumer works on the last."""
+    if thread_count() == 1:
+        yield from pieces
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(pieces, 1))
+        while arrived := coming.result():
+            coming = pool.submit(list, islice(pieces, 1))
+            yield arrived.pop()

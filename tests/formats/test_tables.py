@@ -7,11 +7,8 @@ from datetime import UTC, datetime
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import relisten as rl
-from relisten.formats.digits import parse_digits
 
 CLEAN = 'user,item,time,played\n1,"a, b",1710008400,201.5\n2,c,1710008700,12\n'
 ROWS = [("1", "a, b", 1710008400_000000, 201.5), ("2", "c", 1710008700_000000, 12.0)]
@@ -152,20 +149,6 @@ def test_an_odd_id_far_down_a_file_of_numbers_survives(save, small_blocks, late)
     items = [*map(str, range(100)), late, *map(str, range(100, 150))]
     content = "item,time,played\n" + "".join(f"{item},{at},30.5\n" for at, item in enumerate(items))
     assert rl.read(save("plays.csv", content)).events["item"].cast(pl.String).to_list() == items
-
-
-@given(
-    st.lists(
-        st.tuples(*[st.text("0123456789" * 3 + ". -", max_size=21)] * 2), min_size=1, max_size=3
-    )
-)
-def test_the_short_cut_for_numbers_is_exact_or_declines(rows):
-    block = "".join(f"{whole},x,{part}\r\n" for whole, part in rows).encode()
-    parsed = parse_digits(block, ",", "abc", {"a", "c"}, {"c"})
-    if parsed is not None:
-        assert [str(number) for number in parsed["a"]] == [whole for whole, _ in rows]
-        assert parsed["c"].to_list() == pytest.approx([float(part) for _, part in rows], rel=1e-15)
-    assert parse_digits(b"7,x,1.25\n", ",", "abc", {"a", "c"}, {"c"}).rows() == [(7, 1.25)]
 
 
 def test_json_lines_lose_only_their_broken_lines(save):

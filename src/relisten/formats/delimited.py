@@ -11,6 +11,7 @@ from itertools import chain
 import polars as pl
 
 from relisten.formats import digits, formulas, text
+from relisten.formats.cells import Grid
 from relisten.formats.files import File
 from relisten.formats.layout import Layout
 from relisten.formats.table import MAX_COLUMNS, Chunk, NotALogError, Piece, Table, distinct_names
@@ -31,8 +32,6 @@ class Dialect:
     names: list[str]
     lines_before: int = 0
     quoted: bool = True
-    padded: bool = False
-    """A space follows each separator, and so comes before any quote."""
 
 
 def open_delimited(
@@ -43,18 +42,24 @@ def open_delimited(
     if len(dialect.names) > MAX_COLUMNS:
         raise NotALogError(f"{file.origin} has over {MAX_COLUMNS:,} columns.")
 
-    numeric: dict[str, pl.DataType] = {}
+    likely_types: dict[str, pl.DataType] = {}
 
     def pieces(wanted: Sequence[str]) -> Iterator[Piece]:
-        parts = text.pieces_of(file, encoding)
+        parts = text.pieces_of(file, encoding, _block_bytes(head))
         if "\n" not in head.rstrip():
             parts = (part.replace(b"\r", b"\n") for part in parts)
         parts = chain(iter([_after_lines(next(parts), dialect.lines_before)]), parts)
         for block in text.blocks_of(file.origin, parts, partial(_end_of_last_row, dialect)):
-            yield partial(_parse, block, dialect, wanted, numeric, file.origin)
+            yield partial(_parse, block, dialect, wanted, likely_types, file.origin)
 
     container = "tsv" if dialect.separator == "\t" else "csv"
-    return Table(file.origin, container, dialect.names, pieces, numeric=numeric)
+    return Table(file.origin, container, dialect.names, pieces, likely_types=likely_types)
+
+
+def _block_bytes(head: str) -> int:
+    """Each block has a fixed cost, so one of long lines is larger, to hold enough of them."""
+    line = len(head) // (head.count("\n") + 1)
+    return text.BLOCK_BYTES * (2 if line > 80 else 1)
 
 
 def _headerless(lines: list[str], layouts: Sequence[Layout]) -> Dialect | None:
@@ -84,9 +89,7 @@ def _from_header(lines: list[str], familiarity: Familiarity) -> Dialect:
     numbers = [str(position) for position in range(1, len(names) + 1)]
     if familiarity(numbers) > familiarity(names):
         return Dialect(separator, numbers, row)
-    padded = separator != " " and any(f'{separator} "' in line for line in lines)
-    padded |= f"{separator} " in lines[row]
-    return Dialect(separator, distinct_names(names), row + 1, padded=padded)
+    return Dialect(separator, distinct_names(names), row + 1)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -123,18 +126,10 @@ def _parse(
     block: bytes,
     dialect: Dialect,
     wanted: Sequence[str],
-    numeric: dict[str, pl.DataType],
+    likely_types: dict[str, pl.DataType],
     origin: str,
 ) -> Chunk:
-    rows = None
-    if numeric:
-        fractional = [name for name, dtype in numeric.items() if dtype.is_float()]
-        rows = digits.parse_digits(block, dialect.separator, dialect.names, wanted, fractional)
-        if rows is not None:
-            return Chunk(rows)
-        rows = _parse_regular(block, dialect, wanted, numeric)
-    if rows is None:
-        rows = _parse_regular(block, dialect, wanted, {})
+    rows = _parse_regular(block, dialect, wanted, likely_types)
     if rows is None:
         with text.decoding(origin, "utf-8"):
             rows = _parse_irregular(block.decode(), dialect, wanted)
@@ -146,30 +141,21 @@ def _parse(
 
 
 def _parse_regular(
-    block: bytes, dialect: Dialect, wanted: Sequence[str], numeric: dict[str, pl.DataType]
+    block: bytes, dialect: Dialect, wanted: Sequence[str], likely_types: dict[str, pl.DataType]
 ) -> pl.DataFrame | None:
     """Parse at full speed, if each line is one row and any quotes are where they belong."""
-    has_quotes = dialect.quoted and b'"' in block
-    if has_quotes and dialect.padded:
+    if (grid := Grid.of(block, dialect.separator, dialect.quoted)) is None:
         return None
-    names = [*dialect.names, OVERFLOW]
-    try:
-        rows = pl.read_csv(
-            block,
-            has_header=False,
-            separator=dialect.separator,
-            quote_char='"' if has_quotes else None,
-            schema={name: numeric.get(name, pl.String) for name in names},
-            columns=sorted(names.index(name) for name in [*wanted, OVERFLOW]),
-            missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
-        )
-    except (pl.exceptions.PolarsError, OSError):
-        return None
-    if has_quotes and rows.height != digits.count_lines(block) + (not block.endswith(b"\n")):
-        return None
-    return rows
+    columns = {}
+    for place, name in enumerate([*dialect.names, OVERFLOW]):
+        if name in wanted or name == OVERFLOW:
+            cells = grid.column(place)
+            typed = digits.parse_as(cells, likely_types[name]) if name in likely_types else None
+            try:
+                columns[name] = cells.as_text() if typed is None else typed
+            except pl.exceptions.ComputeError:
+                return None
+    return pl.DataFrame(columns)
 
 
 def _parse_irregular(block: str, dialect: Dialect, wanted: Sequence[str]) -> pl.DataFrame:

@@ -1,95 +1,118 @@
-"""A short cut for delimited text whose wanted columns hold only plain numbers, as large logs do.
-
-A general parser would have to keep the ids as text, in case one of them is 007. This one takes a
-number only if that is how the number would be written, and else declines the whole block.
-"""
-
-from collections.abc import Collection, Sequence
+"""Cells that hold plain numbers or ISO times, as those of large logs do, read without a copy."""
 
 import numpy as np
 import polars as pl
 
+from relisten.formats.cells import Cells
 from relisten.jit import kernel
 
-_SKIPPED, _WHOLE, _FRACTIONAL = range(3)
-_NEWLINE, _RETURN, _QUOTE, _POINT, _ZERO, _NINE = b'\n\r".09'
+_POINT, _ZERO, _PLUS, _MINUS, _COLON, _SPACE, _T, _Z = b".0+-: TZ"
 _POWERS = 10.0 ** np.arange(19)
+_DAYS_BEFORE_MONTH = np.arange("1900-01", "2300-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
+_NO_TIME = np.iinfo(np.int64).min
 
 
-def count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == _NEWLINE))
+def parse_as(cells: Cells, dtype: pl.DataType) -> pl.Series | None:
+    """The cells as Int64, Float64 or Datetime; or None if that would lose anything.
 
-
-def parse_digits(
-    block: bytes,
-    separator: str,
-    names: Sequence[str],
-    wanted: Collection[str],
-    fractional: Collection[str],
-) -> pl.DataFrame | None:
-    """The `wanted` columns as Int64, or Float64 if `fractional`; or None if any cell is not so."""
-    if not block.endswith(b"\n"):
+    A number is taken only if that is how it would be written, so an id such as 007 stays text.
+    """
+    empty = cells.starts == cells.stops
+    if dtype == pl.Datetime:
+        times = iso_times(cells)
+        return times.cast(dtype) if times.null_count() == np.count_nonzero(empty) else None
+    digits, places = np.empty(len(empty), np.int64), np.empty(len(empty), np.uint8)
+    if not _parse_numbers(cells.text, cells.starts, cells.stops, dtype.is_float(), digits, places):
         return None
-    modes = [(name in wanted) * (_FRACTIONAL if name in fractional else _WHOLE) for name in names]
+    return _series(digits / _POWERS.take(places) if dtype.is_float() else digits, empty)
 
-    def parse(lines: bytes) -> list[np.ndarray] | None:
-        whole = np.empty((modes.count(_WHOLE), count_lines(lines)), np.int64)
-        fractions = np.empty((modes.count(_FRACTIONAL), whole.shape[1]))
-        text = np.frombuffer(lines, np.uint8)
-        if not _parse(text, ord(separator), np.array(modes), whole, fractions):
-            return None
-        columns = {_WHOLE: iter(whole), _FRACTIONAL: iter(fractions)}
-        return [next(columns[mode]) for mode in modes if mode != _SKIPPED]
 
-    columns = parse(block[: block.index(b"\n") + 1]) and parse(block)
-    return (
-        pl.DataFrame(columns, [name for name in names if name in wanted], orient="col")
-        if columns
-        else None
-    )
+def iso_times(cells: Cells) -> pl.Series:
+    """Int64 microseconds, and null for all but 2024-03-09[T18:20[:00[.5]][Z|+01:00]].
+
+    Leap seconds and years before 1900 or after 2299 are null too.
+    """
+    times = np.empty(len(cells.starts), np.int64)
+    _parse_times(cells.text, cells.starts, cells.stops, _DAYS_BEFORE_MONTH, times)
+    return _series(times, times == _NO_TIME)
+
+
+def _series(numbers: np.ndarray, null: np.ndarray) -> pl.Series:
+    return pl.Series(numbers).set(pl.Series(null), None) if null.any() else pl.Series(numbers)
 
 
 @kernel
-def _parse(
-    text: np.ndarray, separator: int, modes: np.ndarray, whole: np.ndarray, fractions: np.ndarray
+def _parse_numbers(
+    text: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    fractional: bool,
+    digits: np.ndarray,
+    places: np.ndarray,
 ) -> bool:
-    """`text` ends in a newline, at which every loop stops."""
-    at, one = np.uint64(0), np.uint64(1)  # Unsigned, so that no index is checked for its sign.
-    for row in range(whole.shape[1]):
-        wholes = parts = 0
-        for column in range(len(modes)):
-            start, mode = at, modes[column]
-            if mode == _SKIPPED:
-                while text[at] != separator and text[at] != _NEWLINE and text[at] != _QUOTE:
-                    at += one
+    """Each number's digits as one integer, and how many of them follow the point."""
+    largest = 2**53 if fractional else 2**63 - 1
+    for row in range(len(starts)):
+        start, stop = starts[row], stops[row]
+        value, point = 0, stop
+        for at in range(start, stop):
+            digit = text[np.uint64(at)] - _ZERO  # An unsigned index is not checked for its sign.
+            if 0 <= digit <= 9:
+                value = 10 * value + digit
+            elif digit == _POINT - _ZERO and fractional and point == stop and at > start:
+                point = at
             else:
-                value = 0
-                while _ZERO <= text[at] <= _NINE:
-                    value = 10 * value + text[at] - _ZERO
-                    at += one
-                if at == start or (text[start] == _ZERO and at > start + one):
-                    return False
-                if mode == _WHOLE:
-                    if at - start > 19 or value < 0:  # 19 digits overflow to a negative number.
-                        return False
-                    whole[wholes, row] = value
-                    wholes += 1
-                else:
-                    places = 0
-                    if text[at] == _POINT:
-                        at += one
-                        while _ZERO <= text[at] <= _NINE:
-                            value = 10 * value + text[at] - _ZERO
-                            places += 1
-                            at += one
-                    if at - start > 19 or value < 0:
-                        return False
-                    fractions[parts, row] = value / _POWERS[places]
-                    parts += 1
-            is_last = column == len(modes) - 1
-            if is_last and text[at] == _RETURN:
-                at += one
-            if text[at] != (_NEWLINE if is_last else separator):
                 return False
-            at += one
+        # 19 digits overflow to a negative number.
+        if stop - start > 19 or not 0 <= value <= largest:
+            return False
+        if text[start] == _ZERO and point > start + 1:
+            return False
+        digits[row], places[row] = value, max(stop - point - 1, 0)
     return True
+
+
+@kernel
+def _two_digits(tens: int, ones: int) -> int:
+    """A number above that of any part of a time, if these bytes are not digits."""
+    are_digits = (np.uint8(tens - _ZERO) <= 9) & (np.uint8(ones - _ZERO) <= 9)
+    return 10 * (tens - _ZERO) + ones - _ZERO if are_digits else 10_000
+
+
+@kernel
+def _parse_times(
+    text: np.ndarray, starts: np.ndarray, stops: np.ndarray, days: np.ndarray, times: np.ndarray
+) -> None:
+    for row in range(len(starts)):
+        iso = text[starts[row] : stops[row]]
+        size, times[row] = len(iso), _NO_TIME
+        if size < 10 or iso[4] != _MINUS or iso[7] != _MINUS:
+            continue
+        year = 100 * _two_digits(iso[0], iso[1]) + _two_digits(iso[2], iso[3])
+        month, day = _two_digits(iso[5], iso[6]), _two_digits(iso[8], iso[9])
+        if not (1900 <= year < 2300 and 1 <= month <= 12):
+            continue
+        month += 12 * (year - 1900) - 1
+        valid = 1 <= day <= days[month + 1] - days[month]
+        at, seconds, fraction = 10, 86_400 * (days[month] + day - 1), 0
+        if size >= 16 and (iso[10] == _T or iso[10] == _SPACE) and iso[13] == _COLON:
+            hour, minute = _two_digits(iso[11], iso[12]), _two_digits(iso[14], iso[15])
+            at, second = 16, 0
+            if size >= 19 and iso[16] == _COLON:
+                at, second = 19, _two_digits(iso[17], iso[18])
+                if size >= 21 and iso[19] == _POINT and 0 <= iso[20] - _ZERO <= 9:
+                    at, worth = 20, 100_000
+                    while at < size and 0 <= iso[at] - _ZERO <= 9:
+                        fraction += worth * (iso[at] - _ZERO)
+                        at, worth = at + 1, worth // 10
+            valid &= (hour < 24) & (minute < 60) & (second < 60)
+            seconds += 3600 * hour + 60 * minute + second
+            if size == at + 1 and iso[at] == _Z:
+                at = size
+            elif size == at + 6 and (iso[at] == _PLUS or iso[at] == _MINUS):
+                hour, minute = _two_digits(iso[-5], iso[-4]), _two_digits(iso[-2], iso[-1])
+                valid &= (hour < 24) & (minute < 60) & (iso[-3] == _COLON)
+                seconds += (3600 * hour + 60 * minute) * (1 if iso[at] == _MINUS else -1)
+                at = size
+        if valid and at == size:
+            times[row] = 1_000_000 * seconds + fraction

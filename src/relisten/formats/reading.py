@@ -199,7 +199,7 @@ def _gaps(rows: pl.DataFrame) -> dict[str, pl.Expr]:
 def _is_feedback(rows: pl.DataFrame) -> pl.Expr:
     if "kind" not in rows:
         return pl.lit(False)
-    return pl.col("kind").is_in(FEEDBACK_KINDS).fill_null(False)
+    return pl.any_horizontal(pl.col("kind").eq_missing(kind) for kind in FEEDBACK_KINDS)
 
 
 def _leave_out(

@@ -35,8 +35,8 @@ class Table:
     pieces: Callable[[Sequence[str]], Iterator[Piece]]
     """Go through the named columns from the first row. There is always at least one piece."""
     sheet: str = ""
-    numeric: dict[str, pl.DataType] = field(default_factory=dict)
-    """The columns that the first piece showed to be plain numbers, which may be parsed as such."""
+    likely_types: dict[str, pl.DataType] = field(default_factory=dict)
+    """What the first piece showed columns of text to hold. Later ones may be parsed as that."""
 
     @property
     def is_text(self) -> bool:

@@ -10,6 +10,7 @@ from typing import IO
 from relisten.errors import InputError
 from relisten.formats.files import File
 from relisten.formats.options import option
+from relisten.threads import ahead
 
 BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 16 << 20
@@ -42,7 +43,7 @@ def pieces_of(file: File, encoding: str, size: int | None = None) -> Iterator[by
             decoded = io.TextIOWrapper(stream, encoding, newline="")
             pieces = iter(lambda: decoded.read(size).encode(), b"")
         yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
-        yield from pieces
+        yield from ahead(pieces)
 
 
 def _to_end_of_line(stream: IO[bytes], ahead: int, file: File) -> int:

@@ -210,9 +210,14 @@ def look_up(
 ) -> pl.Series:
     """The meaning of each word, whatever its case and punctuation."""
     text = as_text(column)
-    spellings = text.unique().drop_nulls()
+    # As a rule one word fills most rows, and comparing is cheaper than hashing.
+    usual = text.head(100).drop_nulls().mode().head(1)
+    others = text.ne_missing(usual.first()).arg_true()
+    spellings = pl.concat([usual, text[others]]).drop_nulls().unique(maintain_order=True)
+    places = pl.repeat(0 if len(usual) else None, len(text), dtype=pl.UInt32, eager=True)
+    places.scatter(others, text[others].cast(pl.Enum(spellings)).to_physical().cast(pl.UInt32))
     words = spellings.str.to_lowercase().str.replace_all(f"[^a-z{keep}]", "")
     if keep:
         words = words.str.strip_suffix(".")
     found = words.replace_strict(meanings, default=None, return_dtype=dtype)
-    return found.cast(dtype).gather(text.cast(pl.Enum(spellings)).to_physical()).alias(column.name)
+    return found.cast(dtype).gather(places).alias(column.name)

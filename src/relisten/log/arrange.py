@@ -20,6 +20,7 @@ def arrange(rows: pl.DataFrame, users: range) -> tuple[Partition, Counter[str]]:
     """
     order, offsets = group(rows["user"].to_numpy() - users.start, len(users))
     time = rows["time"].to_numpy()[order]
+    _turn_round(offsets, time, order)
     _sort_groups(offsets, time, order, np.empty_like(time), np.empty_like(order))
     rows = rows.drop("time")[order].with_columns(time=time)
     duplicates = np.sort(_duplicates(rows))
@@ -77,6 +78,32 @@ def _group(keys: np.ndarray, order: np.ndarray, offsets: np.ndarray) -> None:
 
 
 @kernel
+def _turn_round(offsets: np.ndarray, time: np.ndarray, order: np.ndarray) -> None:
+    """Reverse each group that has the newest first, as many sources do. Ties keep their order."""
+    for user in range(len(offsets) - 1):
+        start, stop = offsets[user], offsets[user + 1]
+        row = start + 1
+        while row < stop and time[row] <= time[row - 1]:
+            row += 1
+        if row < stop:
+            continue
+        tied = start
+        for row in range(start + 1, stop + 1):
+            if row == stop or time[row] != time[tied]:
+                _reverse(time, order, tied, row)
+                tied = row
+        _reverse(time, order, start, stop)
+
+
+@kernel
+def _reverse(time: np.ndarray, order: np.ndarray, start: int, stop: int) -> None:
+    for step in range((stop - start) // 2):
+        left, right = start + step, stop - 1 - step
+        time[left], time[right] = time[right], time[left]
+        order[left], order[right] = order[right], order[left]
+
+
+@kernel
 def _sort_groups(
     offsets: np.ndarray,
     time: np.ndarray,
@@ -96,10 +123,6 @@ def _sort_groups(
                 for row in range(width):
                     spare_time[row], spare_order[row] = time[low + row], order[low + row]
                 left, right, out = 0, middle, low
-                if time[high - 1] < spare_time[0]:  # Many sources list the newest first.
-                    for row in range(middle, high):
-                        time[row - width], order[row - width] = time[row], order[row]
-                    right, out = high, high - width
                 while left < width and right < high:
                     overtakes = time[right] < spare_time[left]
                     time[out] = time[right] if overtakes else spare_time[left]

@@ -77,26 +77,14 @@ class Intake:
 
     def drafts(self, batches: Iterable[Batch]) -> Iterator[Draft]:
         """The events of each batch."""
-        for batch in batches:
-            self.dropped += batch.dropped
-            self._formats[batch.format] = None
-            if batch.feedback is not None and batch.feedback.height:
-                self.feedback.append(self._draft(batch, batch.feedback))
-                self.feedback_rows += batch.feedback.height
-            if batch.events is not None and batch.events.height:
-                listened, rule = listened_rule(batch.events, self.threshold)
+        for feedback, events, rule in map_threads(self._drafted, map(self._admit, batches)):
+            if feedback:
+                self.feedback.append(feedback)
+                self.feedback_rows += feedback.rows.height
+            if events:
                 self._skip_rules[rule] = None
-                self._coarse_clock |= batch.coarse_clock
-                events = batch.events.with_columns(listened=listened).drop("skipped", strict=False)
-                origin = self._origins.setdefault(batch.origin, len(self._origins))
-                draft = self._draft(
-                    batch,
-                    events,
-                    origin=pl.lit(origin, pl.UInt32),
-                    repeatable=pl.lit(batch.coarse_clock or self.keep_equal),
-                )
-                self.empty = pl.concat([self.empty, draft.rows.clear()], how="diagonal_relaxed")
-                yield draft
+                self.empty = pl.concat([self.empty, events.rows.clear()], how="diagonal_relaxed")
+                yield events
 
     def log(self, partitions: Sequence[Partition]) -> Log:
         """The Log of `partitions`, which were arranged from the drafts."""
@@ -120,18 +108,46 @@ class Intake:
             Provenance(formats, skip_rule, dict(dropped), coarse_clock=self._coarse_clock),
         )
 
-    def _draft(self, batch: Batch, rows: pl.DataFrame, **constants: pl.Expr) -> Draft:
-        if rows["time"].null_count() < rows.height:
+    def _admit(self, batch: Batch) -> Batch:
+        """Take note of a batch, in the order of the input."""
+        self.dropped += batch.dropped
+        self._formats[batch.format] = None
+        self._origins.setdefault(batch.origin, len(self._origins))
+        if batch.events is not None and batch.events.height:
+            self._coarse_clock |= batch.coarse_clock
+        if any(
+            rows is not None and rows["time"].count() for rows in (batch.feedback, batch.events)
+        ):
             self._clocks.setdefault(batch.calendar, batch.origin)
         if len(self._clocks) > 1:
             raise InputError(
                 f"{self._clocks[True]} has calendar times but {self._clocks[False]} has relative "
                 "ones, so their rows cannot be put in order. Read them apart."
             )
+        return batch
+
+    def _drafted(self, batch: Batch) -> tuple[Draft | None, Draft | None, str]:
+        """A batch's feedback, its events and their rule for skips. Any thread may make them."""
+        feedback = None
+        if batch.feedback is not None and batch.feedback.height:
+            feedback = self._draft(batch, batch.feedback)
+        if batch.events is None or not batch.events.height:
+            return feedback, None, NO_SKIPS
+        listened, rule = listened_rule(batch.events, self.threshold)
+        events = self._draft(
+            batch,
+            batch.events.with_columns(listened=listened),
+            origin=pl.lit(self._origins[batch.origin], pl.UInt32),
+            repeatable=pl.lit(batch.coarse_clock or self.keep_equal),
+        )
+        return feedback, events, rule
+
+    def _draft(self, batch: Batch, rows: pl.DataFrame, **constants: pl.Expr) -> Draft:
         user_book, user = self.users.encode(rows, batch.untyped_ids)
         item_book, item = self.items.encode(rows, batch.untyped_ids)
-        rows = rows.drop(NAME_COLUMNS, strict=False).with_columns(user=user, item=item)
-        return Draft(rows, user_book, item_book, constants)
+        kept = {each.name: each for each in rows if each.name not in (*NAME_COLUMNS, "skipped")}
+        coded = pl.DataFrame(kept | {"user": user, "item": item})
+        return Draft(coded, user_book, item_book, constants)
 
 
 def build_log(
@@ -149,8 +165,11 @@ def assemble(intake: Intake, drafts: list[Draft]) -> Log:
 
     # Each stage lets go of its input piece by piece, so the rows are in memory about once.
     piles: list[list[pl.DataFrame]] = [[intake.empty] for _ in ranges]
-    taken = (drafts.pop(0) for _ in range(len(drafts)))
-    for pieces in map_threads(lambda draft: deal(draft.coded(users, items), ranges), taken):
+
+    def dealt(run: list[Draft]) -> dict[int, pl.DataFrame]:
+        return deal(join(run.pop(0).coded(users, items) for _ in range(len(run))), ranges)
+
+    for pieces in map_threads(dealt, _runs(drafts)):
         for index, piece in pieces.items():
             piles[index].append(piece)
 
@@ -163,6 +182,16 @@ def assemble(intake: Intake, drafts: list[Draft]) -> Log:
         partitions.append(partition)
         intake.dropped += dropped
     return intake.log(partitions)
+
+
+def _runs(drafts: list[Draft]) -> Iterator[list[Draft]]:
+    """Empty `drafts` into runs that are long enough to leave no partition with mere crumbs."""
+    while drafts:
+        run, events = [], 0
+        while drafts and events < 2 * PARTITION_EVENTS:
+            run.append(drafts.pop(0))
+            events += run[-1].rows.height
+        yield run
 
 
 def user_ranges(counts: np.ndarray, events: int) -> list[range]:

@@ -1,9 +1,14 @@
 """Numbers for distinct rows, given in the order met, across many frames."""
 
+from operator import itemgetter
+from threading import Lock
+
 import numpy as np
 import polars as pl
 
 from relisten.jit import kernel
+
+_RUN = 256
 
 
 class Codebook:
@@ -17,7 +22,8 @@ class Codebook:
         self._slots = np.full(1024, -1, np.int32)
         self._entries = np.zeros((512, 3), np.int64)  # two halves of a key, and its count
         self._size = 0
-        self._distinct: list[pl.DataFrame] = []
+        self._distinct: list[tuple[int, pl.DataFrame]] = []  # after how many others, and the rows
+        self._lock = Lock()
 
     def __len__(self) -> int:
         return self._size
@@ -25,22 +31,26 @@ class Codebook:
     def encode(self, frame: pl.DataFrame, counts: np.ndarray | None = None) -> np.ndarray:
         """The Int32 number of each row. With `counts`, each stands for that many rows."""
         texts = [name for name, dtype in frame.schema.items() if not dtype.is_integer()]
-        frame = frame.cast(dict.fromkeys(texts, pl.String))
+        frame = pl.DataFrame([c.cast(pl.String) if c.name in texts else c for c in frame])
         if frame.width == 1 and not texts and frame.dtypes[0] != pl.Int128:
             low = high = frame.to_series().to_numpy().astype(np.int64)
         else:
             low, high = (frame.hash_rows(seed).to_numpy().astype(np.int64) for seed in (1, 2))
-        codes, first_rows = self._number(low, high)
+        with self._lock:
+            known = self._size
+            codes, first_rows = self._number(low, high)
+            if counts is not None:
+                np.add.at(self._entries[:, 2], codes, counts - 1)
         if len(first_rows) or not self._distinct:
             # Adding nothing makes a copy of the text, which would else keep the whole frame alive.
-            self._distinct.append(frame[first_rows].with_columns(pl.col(texts) + ""))
-        if counts is not None:
-            np.add.at(self._entries[:, 2], codes, counts - 1)
+            new = [c + "" if c.name in texts else c for c in frame[first_rows]]
+            self._distinct.append((known, pl.DataFrame(new)))
         return codes
 
     def rows(self) -> pl.DataFrame:
         """The distinct rows, by number, and how often each was met (`count`)."""
-        distinct = pl.concat(self._distinct, rechunk=True)
+        in_order = sorted(self._distinct, key=itemgetter(0))
+        distinct = pl.concat([rows for _, rows in in_order], rechunk=True)
         return distinct.with_columns(count=self._entries[: self._size, 2])
 
     def _number(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,21 +88,36 @@ def _insert(
 ) -> tuple[int, int]:
     """Code keys from `start`, by open addressing, until they end or `entries` is full."""
     mask = len(slots) - 1
-    for row in range(start, len(low)):
-        key = low[row]
-        mixed = (key ^ (key >> 32)) * 0x2545F4914F6CDD1D
-        slot = (mixed ^ (mixed >> 32)) & mask
-        code = slots[slot]
-        while code >= 0 and (entries[code, 0] != key or entries[code, 1] != high[row]):
-            slot = (slot + 1) & mask
-            code = slots[slot]
-        if code < 0:
-            if size == len(entries):
-                return row, size
-            code = slots[slot] = size
-            entries[size, 0], entries[size, 1] = key, high[row]
-            first_rows[size - known] = row
-            size += 1
-        codes[row] = code
-        entries[code, 2] += 1
+    for first in range(start, len(low), _RUN):
+        run = range(first, min(first + _RUN, len(low)))
+        # Most keys are in their first slot. With no branch, the waits for memory overlap.
+        for row in run:
+            codes[row] = slots[_scattered(low[row]) & mask]
+        for row in run:
+            code = max(codes[row], 0)
+            is_other = (entries[code, 0] != low[row]) | (entries[code, 1] != high[row])
+            codes[row] = -1 if is_other else codes[row]
+        for row in run:
+            code = codes[row]
+            if code < 0:
+                slot = _scattered(low[row]) & mask
+                code = slots[slot]
+                while code >= 0 and (entries[code, 0] != low[row] or entries[code, 1] != high[row]):
+                    slot = (slot + 1) & mask
+                    code = slots[slot]
+                if code < 0:
+                    if size == len(entries):
+                        return row, size
+                    code = slots[slot] = size
+                    entries[size, 0], entries[size, 1] = low[row], high[row]
+                    first_rows[size - known] = row
+                    size += 1
+                codes[row] = code
+            entries[code, 2] += 1
     return len(low), size
+
+
+@kernel
+def _scattered(key: int) -> int:
+    mixed = (key ^ (key >> 32)) * 0x2545F4914F6CDD1D
+    return mixed ^ (mixed >> 32)

@@ -1,6 +1,7 @@
 """Raw ids become dense integers here, in the order of the sorted ids."""
 
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 import polars as pl
@@ -30,33 +31,37 @@ class Ids:
 class IdCoder:
     """Gives users or items draft numbers as batches pass, and settles their codes at the end.
 
-    Who is who, and the type of the ids, can only be decided once every file has been seen.
+    Who is who, and the type of the ids, can only be decided once every file has been seen. The
+    draft numbers depend on which thread came first, and the codes do not.
     """
 
     def __init__(self, role: str) -> None:
         self._role = role
         self._books: dict[tuple[object, ...], tuple[int, Codebook]] = {}
         self._typed_text = False
+        self._lock = Lock()
 
     def __len__(self) -> int:
         """The spellings met so far."""
-        return sum(len(book) for _, book in self._books.values())
+        with self._lock:
+            return sum(len(book) for _, book in self._books.values())
 
     def encode(
         self, frame: pl.DataFrame, untyped: bool, counts: np.ndarray | None = None
     ) -> tuple[int, np.ndarray]:
-        """Which codebook numbered the rows of `frame`, and their numbers."""
+        """Which codebook numbered the rows of `frame`, and their numbers. Safe on threads."""
         wanted = ("item", *NAME_COLUMNS) if self._role == "item" else ("user",)
         if columns := [name for name in wanted if name in frame.columns]:
-            keys = frame.select(columns)
+            keys = frame[columns]
         else:
             keys = pl.DataFrame({_NOBODY: pl.zeros(frame.height, pl.Int8, eager=True)})
-        if self._role in keys.columns and not keys.dtypes[0].is_integer():
-            self._typed_text |= not untyped
+        is_text = self._role in keys.columns and not keys.dtypes[0].is_integer()
         shape = tuple((name, dtype.base_type()) for name, dtype in keys.schema.items())
-        if shape not in self._books:
-            self._books[shape] = len(self._books), Codebook()
-        index, book = self._books[shape]
+        with self._lock:
+            self._typed_text |= is_text and not untyped
+            if shape not in self._books:
+                self._books[shape] = len(self._books), Codebook()
+            index, book = self._books[shape]
         return index, book.encode(keys, counts)
 
     def settle(self) -> Ids:
@@ -77,13 +82,21 @@ class IdCoder:
         names = [name for name in NAME_COLUMNS if name in rows.columns]
         if role not in rows.columns or rows[role].has_nulls():
             rows = _identify_by_name(rows, names)
-        codes = rows[role].rank("dense").to_numpy().astype(np.int32) - 1
-        table = _commonest(rows.with_columns(code=codes), "code", names).sort("code")
+        order = _sorting_order(rows[role])
+        ordered = rows.rechunk()[order]
+        ordered = ordered.with_columns(code=pl.col(role).rle_id().cast(pl.Int32))
+        codes = np.empty(rows.height, np.int32)
+        codes[order.to_numpy()] = ordered["code"].to_numpy()
         return Ids(
-            table.select(role, *names),
+            _commonest(ordered, "code", names).select(role, *names),
             np.split(codes, np.cumsum([book.height for book in books])[:-1]),
             np.bincount(codes, rows["count"].to_numpy()).astype(np.int64),
         )
+
+
+def _sorting_order(ids: pl.Series) -> pl.Series:
+    """With a second key, Polars sorts a compact copy of the text, which is twice as fast."""
+    return ids.to_frame().select(pl.arg_sort_by(ids.name, pl.int_range(pl.len()))).to_series()
 
 
 def _with_lone_listener(books: list[pl.DataFrame]) -> list[pl.DataFrame]:
@@ -106,16 +119,20 @@ def _integers_if_spelled_so(ids: pl.Series) -> pl.Series:
 
 def _may_repeat(keys: pl.Series) -> pl.Series:
     """True for each key that is not alone, and perhaps for another. Hashes compare faster."""
-    return keys.hash().is_duplicated()
+    hashes = keys.hash()
+    ordered = np.sort(hashes.to_numpy())
+    return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
 def _commonest(rows: pl.DataFrame, key: str, names: list[str]) -> pl.DataFrame:
-    """One row for each key: its most frequent spelling, whatever the order of the input."""
-    has_rivals = _may_repeat(rows[key])
+    """The row of each key that has its most frequent spelling, whatever the order of the input."""
+    rivals = rows.with_row_index("row").filter(_may_repeat(rows[key]))
     unnamed = [pl.col(name).is_null() for name in names]
     rarity = -pl.col("count").sum().over(key, *names)
-    winners = rows.filter(has_rivals).sort(*unnamed, rarity, *names).unique(key, keep="first")
-    return pl.concat([rows.filter(~has_rivals), winners])
+    losers = rivals.sort(*unnamed, rarity, *names).filter(~pl.col(key).is_first_distinct())
+    is_kept = np.ones(rows.height, np.bool_)
+    is_kept[losers["row"].to_numpy()] = False
+    return rows.filter(is_kept)
 
 
 def _identify_by_name(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
