@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.formats.batch import SECOND
+from relisten.growing import Growing
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.recommend.ragged import keys_of, owners, spans
@@ -67,14 +68,11 @@ class Pairs:
     @classmethod
     def joined(cls, pieces: Iterable["Pairs"]) -> "Pairs":
         """The pairs of consecutive runs of users, which are never in memory twice."""
-        waiting = list(pieces)
-        offsets = np.cumsum(np.concatenate([[0], *(np.diff(piece.offsets) for piece in waiting)]))
-        rows, stop = np.empty(offsets[-1], PAIR), offsets[-1]
-        while waiting:
-            piece = waiting.pop().rows
-            rows[stop - len(piece) : stop] = piece
-            stop -= len(piece)
-        return cls(offsets, rows)
+        lengths, rows = Growing(np.int64), Growing(PAIR)
+        for piece in pieces:
+            lengths.extend(np.diff(piece.offsets))
+            rows.extend(piece.rows)
+        return cls(np.cumsum(np.append(0, lengths.array())), rows.array())
 
     def of_users(self, users: np.ndarray) -> "Pairs":
         """The pairs of these user codes, in their order. Code -1 has none."""
