@@ -15,7 +15,7 @@ import typer
 
 import relisten as rl
 from relisten.cli import app
-from relisten.cli.options import FILTER_OPTIONS, READ_OPTIONS
+from relisten.cli.usage import described
 from relisten.formats.options import Columns
 
 FOLDER = Path(__file__).parent
@@ -166,18 +166,15 @@ def leaves(group: Any, path: str = "relisten") -> Iterator[tuple[str, Any]]:
 
 def is_reading(parameter: Any) -> bool:
     """Whether `reads_log` added this option."""
-    name = parameter.name.removesuffix("_column")
-    shared = (READ_OPTIONS | FILTER_OPTIONS).get(name)
-    return shared is not None and parameter.help == shared[2]
+    return parameter.rich_help_panel is not None
 
 
 def options(command: Any, parameters: Iterable[Any]) -> str:
     """A table of what `--help` says about these parameters."""
     context = typer.Context(command)
-    records = filter(None, (each.get_help_record(context) for each in parameters))
     rows = ["| Takes | Meaning |", "|---|---|"]
-    for usage, text in records:
-        cells = (f"`{re.sub(r' <(list.str.|path)>$', '', usage)}`", " ".join(text.split()))
+    for usage, text in (described(each, context) for each in parameters):
+        cells = (f"`{usage}`", " ".join(text.split()))
         rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     return "\n".join(rows)
 

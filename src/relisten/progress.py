@@ -4,8 +4,6 @@ import logging
 from collections.abc import Iterable
 from typing import TypeVar
 
-from tqdm import tqdm
-
 T = TypeVar("T")
 
 note = logging.getLogger("relisten").info
@@ -15,4 +13,6 @@ warn = logging.getLogger("relisten").warning
 
 def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Show a bar with the time left, once `steps` has run for a second and stderr is a terminal."""
+    from tqdm import tqdm
+
     return tqdm(steps, desc=label, total=total, unit="", delay=1, leave=False, disable=None)

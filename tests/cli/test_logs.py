@@ -56,6 +56,13 @@ def test_tables_equal_their_python_calls(cli, plays, tmp_path, arguments, expect
     assert (lines[0].split(), len(lines)) == (table.columns, table.height + 2)
 
 
+def test_a_preset_measures_its_gaps_before_the_filters(cli, tmp_path):
+    plays, curve = tmp_path / "scrobbles.csv", tmp_path / "curve.csv"
+    plays.write_text("item,time\na,0\nb,10\nb,200\nc,400\n")
+    cli("curve", plays, "--preset", "lastfm", "--max-listens", 1, "-o", curve)
+    assert pl.read_csv(curve)["events", "listens"].rows() == [(2, 1)]
+
+
 def test_a_mistake_is_one_message(cli, plays, tmp_path):
     assert "absent.csv" in cli("inspect", tmp_path / "absent.csv", status=1).err
     assert "epsilon must be" in cli("weights", plays, "--epsilon", "nan", status=1).err
@@ -65,6 +72,16 @@ def test_a_mistake_is_one_message(cli, plays, tmp_path):
 @pytest.mark.parametrize("command", [command.__name__.replace("_", "-") for command in COMMANDS])
 def test_help_has_an_example(cli, command):
     assert f"  relisten {command}" in cli(command, "--help").out
+
+
+@pytest.mark.parametrize(
+    ("command", "takes"),
+    [("compare", "LOG..."), ("update", "MODEL LOG..."), ("fetch lastfm", "USER...")],
+)
+def test_help_shows_no_python_types(cli, command, takes):
+    shown = cli(*command.split(), "--help").out
+    assert shown.startswith(f"Usage: relisten {command} [OPTIONS] {takes}\n")
+    assert not {"<", "{"} & {*shown}
 
 
 def test_help_loads_nothing_heavy():

@@ -20,8 +20,10 @@ from relisten.cli import (
     probability,
     report,
     serve,
+    training,
     uncertainty,
 )
+from relisten.cli.usage import PlainCommand
 from relisten.errors import RelistenError
 
 app = typer.Typer(
@@ -42,11 +44,11 @@ COMMANDS = (
     groups.typicality,
     probability.listen_probability,
     compare.compare,
-    models.train,
+    training.train,
     models.recommend,
     models.similar,
     models.explain,
-    models.update,
+    training.update,
     serve.serve,
     loves.loves,
     loves.tracks,
@@ -54,7 +56,7 @@ COMMANDS = (
     logs.simulate,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(cls=PlainCommand)(command)
 app.add_typer(fetch.app, name="fetch")
 
 
@@ -115,6 +117,12 @@ def main(arguments: list[str] | None = None) -> None:
         logger.error(
             "Error: %s.",
             ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))),
+        )
+        sys.exit(1)
+    except UnicodeEncodeError as error:
+        logger.error(
+            "Error: %a is not valid text. Give arguments and file names in UTF-8.",
+            error.object[:200],
         )
         sys.exit(1)
     except MemoryError:

@@ -7,7 +7,9 @@ import typer
 
 import relisten as rl
 from relisten.checks import expanded
-from relisten.cli.options import Seed, reads_log
+from relisten.cli.options import Seed, given_only
+from relisten.cli.reading import reads_log
+from relisten.progress import note
 
 
 def _writable(paths: list[Path] | None) -> list[Path] | None:
@@ -88,15 +90,13 @@ def compare(
       relisten train plays.csv --settings result.json -o music.relisten
       relisten compare plays.csv --protocol paper --preset deezer -o table.tex
     """
-    options = {name: value for name, value in locals().items() if value not in (None, [])}
+    options = given_only(**locals())
     paths = options.pop("output", [])
     if schemes:
         options["schemes"] = [name.strip() for names in schemes for name in names.split(",")]
     options["own"] = [_own_scheme(given) for given in own or []]
     result = rl.compare(**options)
     print(result)
-
-    from relisten.progress import note
 
     for path in paths:
         result.save(path)

@@ -21,7 +21,12 @@ def demo(
     ] = Path("relisten-demo"),
     seed: Seed = 0,
 ) -> None:
-    """Take a tour on a simulated log, and write its model and report."""
+    """Take a tour on a simulated log, and write its model and report.
+
+    \b
+    Example:
+      relisten demo -o tour
+    """
     import polars as pl
 
     from relisten.atomic import as_output_error

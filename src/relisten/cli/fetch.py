@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import relisten as rl
+from relisten.cli.usage import PlainCommand
 
 if TYPE_CHECKING:
     from relisten.services import Harvest
@@ -15,11 +16,11 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-Users = Annotated[list[str], typer.Argument(help="User names on the service.")]
+Users = Annotated[list[str], typer.Argument(metavar="USER...", help="User names on the service.")]
 Output = Annotated[
     Path,
     typer.Option(
-        "--output", "-o", metavar="DIR", help="The folder. Use it again to resume or to update."
+        "--output", "-o", metavar="FOLDER", help="The folder. Use it again to resume or to update."
     ),
 ]
 MaxUsers = Annotated[
@@ -36,7 +37,7 @@ Rate = Annotated[
 ]
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def lastfm(
     users: Users,
     output: Output = Path("lastfm"),
@@ -55,19 +56,10 @@ def lastfm(
       relisten fetch lastfm rj -o history
       relisten fetch lastfm rj --max-users 500 --min-loves 20 --max-plays 2000
     """
-    harvest = rl.fetch_lastfm(
-        users,
-        output,
-        max_users=max_users,
-        min_loves=min_loves,
-        max_plays=max_plays,
-        base_url=base_url,
-        rate=rate,
-    )
-    _conclude(harvest)
+    _conclude(rl.fetch_lastfm(**locals()))
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def listenbrainz(
     users: Users,
     output: Output = Path("listenbrainz"),
@@ -85,16 +77,7 @@ def listenbrainz(
     Example:
       relisten fetch listenbrainz rob -o history
     """
-    harvest = rl.fetch_listenbrainz(
-        users,
-        output,
-        max_users=max_users,
-        min_loves=min_loves,
-        max_plays=max_plays,
-        base_url=base_url,
-        rate=rate,
-    )
-    _conclude(harvest)
+    _conclude(rl.fetch_listenbrainz(**locals()))
 
 
 def _conclude(harvest: "Harvest") -> None:

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 import relisten as rl
-from relisten.cli.options import Output, Seed, reads_log
+from relisten.cli.options import Bins, By, MaxPlaycount, Output, Preset, Seed, Timezone
 from relisten.cli.output import deliver
-from relisten.cli.uncertainty import Bins, By, MaxPlaycount, Preset, Timezone
+from relisten.cli.reading import reads_log
 
 
 @reads_log

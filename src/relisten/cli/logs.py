@@ -10,7 +10,9 @@ import typer
 
 import relisten as rl
 from relisten.checks import expanded
-from relisten.cli.options import Seed, reads_log
+from relisten.cli.options import Seed
+from relisten.cli.reading import reads_log
+from relisten.progress import note
 
 Destination = Annotated[
     str,
@@ -93,7 +95,5 @@ def _checked_folder(output: str) -> Path:
 
 
 def _write(log: "rl.Log", output: str) -> None:
-    from relisten.progress import note
-
     rl.write(log, output)
     note(f"Wrote {len(log):,} events to {output}.")

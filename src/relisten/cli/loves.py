@@ -8,11 +8,11 @@ import typer
 
 import relisten as rl
 from relisten import checks
-from relisten.cli.options import Output, Seed, reads_log
+from relisten.cli.options import Output, Seed, User
 from relisten.cli.output import deliver
+from relisten.cli.reading import reads_log
 from relisten.errors import InputError
 
-User = Annotated[str | None, typer.Option(metavar="ID", help="This listener alone.")]
 Table = Literal[
     "summary",
     "love_distribution",

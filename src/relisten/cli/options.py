@@ -1,17 +1,9 @@
 """Options that several commands share."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
-
-import relisten as rl
-from relisten.cli.output import protect_inputs
-
-Command = Callable[..., None]
 
 
 def _writable(path: Path | None) -> Path | None:
@@ -33,108 +25,36 @@ Output = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `relisten train`.")]
+User = Annotated[str | None, typer.Option(metavar="ID", help="This listener alone.")]
+Preset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The paper's settings: paper, deezer or lastfm.")
+]
+WeightPreset = Annotated[
+    Literal["paper", "deezer", "lastfm", "none"] | None,
+    typer.Option(help="The surface's settings; none centres its prior on the listen rate."),
+]
+Prior = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="The Beta prior.")]
+Bins = Annotated[int | None, typer.Option(metavar="N", help="Bins of recency.")]
+MinRecency = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="Where the bins begin.  [default: 1]")
+]
+MaxPlaycount = Annotated[int | None, typer.Option(metavar="N", help="The last play count.")]
+Outside = Annotated[
+    str | None,
+    typer.Option(metavar="RULE", help="Events outside the surface take the nearest cell or prior."),
+]
+By = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY",
+        help="A surface for each daypart, hour, weekday, month, artist, cluster of users, or value "
+        "of a --context column. Repeat it to cross them.",
+    ),
+]
+Timezone = Annotated[str, typer.Option(metavar="NAME", help="Such as Europe/Paris, for --by.")]
 
 
-def _column(holds: str) -> tuple[Any, str, str]:
-    return str | None, "COLUMN", f"The column of {holds}."
-
-
-# name: (type, placeholder, help). An option that is not given is left to the Python default.
-READ_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
-    "user": _column("user ids"),
-    "item": _column("item ids; 'artist' gives a log by artist"),
-    "artist": _column("artist names"),
-    "title": _column("track titles"),
-    "time": _column("times"),
-    "listened": _column("true for a listen, false for a skip"),
-    "played": _column("time played"),
-    "skipped": _column("true for a skip"),
-    "kind": _column("play, love, unlove, ban or unban; or the kind of every row"),
-    "split": _column("train, validation or test"),
-    "context": (list[str] | None, "COLUMN", "Another column to keep. Repeatable."),
-    "time_unit": (str | None, "UNIT", "The unit of numeric times, such as s, ms or excel."),
-    "played_unit": (str | None, "UNIT", "The unit of the time played, such as s or ms."),
-    "date_order": (str | None, "ORDER", "dmy, mdy or ymd, where the dates do not settle it."),
-    "format": (str | None, "NAME", "The format, where the content does not settle it."),
-    "user_per_file": (bool, None, "Take each file as another listener."),
-    "one_listener": (bool, None, "Take exports as one listener's, even if they disagree."),
-    "encoding": (str | None, "NAME", "The encoding of text that is not UTF-8, such as cp1252."),
-    "sheet": (str | None, "NAME", "The sheet of a workbook.  [default: all that hold a log]"),
-    "skips": (str | None, "RULE", "auto, or gaps: a skip is soon followed by another event."),
-    "threshold": (float | None, "SECONDS", "The time played that makes a listen.  [default: 30]"),
-    "duplicates": (str | None, "RULE", "collapse rows equal in user, item and time, or keep."),
-    "memory": (str | None, "SIZE", "A limit such as 4GB. A log that is large for it goes to disk."),
-    "spill": (str | None, "FOLDER", "Where such a log waits.  [default: TMPDIR]"),
-}
-FILTER_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
-    "since": (str | None, "TIME", "Drop events before this."),
-    "until": (str | None, "TIME", "Drop events from this onward."),
-    "burn_in": (str | None, "TIME", "Drop items that anyone played before this."),
-    "min_user_items": (int | None, "N", "Drop users with fewer items."),
-    "min_item_users": (int | None, "N", "Drop items with fewer users."),
-    "max_listens": (int | None, "N", "Drop pairs with more listens. Biases the curves."),
-    "drop_single_listens": (bool, None, "Drop pairs with just one listen. Biases the curves."),
-}
-
-
-def load_log(sources: list[str], **options: Any) -> "rl.Log":
-    """Read and filter `sources` as the options say."""
-    given = {name: value for name, value in options.items() if value not in (None, [])}
-    filters = {name: given.pop(name) for name in FILTER_OPTIONS if name in given}
-    return rl.filter_log(rl.read(*sources, **given), **filters)
-
-
-def note_dropped(log: "rl.Log") -> None:
-    from relisten.progress import note
-
-    for reason, rows in log.dropped.items():
-        note(f"Left out {rows:,} of the rows: {reason}.")
-
-
-def reads_log(
-    command: Command,
-    *,
-    quietly: bool = False,
-    prepare: Callable[[dict[str, Any]], None] | None = None,
-) -> Command:
-    """Replace the first parameter of `command`, a Log, with LOG... and the options that read it.
-
-    Where the command has a parameter of the same name, the reading option ends in `-column`.
-    `prepare` may check and complete the values of all options before the log is read.
-    """
-    _, *own = inspect.signature(command).parameters.values()
-    taken = {parameter.name for parameter in own}
-    shared = READ_OPTIONS | FILTER_OPTIONS
-    spelled = {name: f"{name}_column" if name in taken else name for name in shared}
-
-    @functools.wraps(command)
-    def run(sources: list[str], **values: Any) -> None:
-        if prepare:
-            prepare(values)
-        inputs = [*sources, values.get("profiles")]
-        outputs = values.get("output")
-        protect_inputs(inputs, *(outputs if isinstance(outputs, list) else [outputs]))
-        log = load_log(sources, **{name: values.pop(spelled[name]) for name in shared})
-        if not quietly:
-            note_dropped(log)
-        command(log, **values)
-
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    files = typer.Argument(metavar="LOG...", help="Files, folders, globs or archives.")
-    parameters = [
-        inspect.Parameter("sources", keyword, annotation=Annotated[list[str], files]),
-        *(parameter.replace(kind=keyword) for parameter in own),
-    ]
-    for name, (kind, metavar, text) in shared.items():
-        option = typer.Option(f"--{spelled[name].replace('_', '-')}", metavar=metavar, help=text)
-        parameters.append(
-            inspect.Parameter(
-                spelled[name],
-                keyword,
-                default=False if kind is bool else None,
-                annotation=Annotated[kind, option],
-            )
-        )
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+def given_only(**options: Any) -> dict[str, Any]:
+    """The options that the user gave. The others are left to their defaults in Python."""
+    return {name: value for name, value in options.items() if value not in (None, [])}

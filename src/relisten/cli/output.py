@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from relisten.checks import expanded
 from relisten.errors import OutputError
+from relisten.progress import note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,7 +19,6 @@ def deliver(table: "pl.DataFrame | Iterable[pl.DataFrame]", output: Path | None)
 
     from relisten.display import text_table
     from relisten.formats.write import write_table
-    from relisten.progress import note
 
     if output is None:
         print(text_table(table if isinstance(table, pl.DataFrame) else pl.concat(table)))

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 import relisten as rl
-from relisten.cli.options import Output, reads_log
+from relisten.cli.options import Output
 from relisten.cli.output import deliver
+from relisten.cli.reading import reads_log
+from relisten.progress import note
 
 
 def _drawable(path: Path | None) -> Path | None:
@@ -41,8 +43,6 @@ def listen_probability(
     Example:
       relisten listen-probability my_spotify_data.zip -o events.csv --plot calibration.png
     """
-    from relisten.progress import note
-
     evaluation = rl.evaluate_listen_probability(log, test_share)
     print(evaluation)
     if output is not None:

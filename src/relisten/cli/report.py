@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import relisten as rl
-from relisten.cli.loves import User
-from relisten.cli.options import Seed, reads_log
-from relisten.cli.uncertainty import Preset
+from relisten.cli.options import Preset, Seed, User
+from relisten.cli.reading import reads_log
+from relisten.progress import note
 
 
 def _prepare(options: dict[str, Any]) -> None:
@@ -28,7 +28,9 @@ def report(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The .html file to write.")
     ] = Path("report.html"),
-    title: Annotated[str, typer.Option(help="The page's heading.")] = "Listening report",
+    title: Annotated[
+        str, typer.Option(metavar="TEXT", help="The page's heading.")
+    ] = "Listening report",
     user: User = None,
     compare: Annotated[
         bool, typer.Option("--compare", help="Also compare the weightings, which takes minutes.")
@@ -50,8 +52,6 @@ def report(
       relisten report plays.csv loved.csv --comparison result.json
       relisten report scrobbles.csv --skips gaps --user 42
     """
-    from relisten.progress import note
-
     settings: dict[str, Any] = {"title": title, "user": user, "preset": preset, "seed": seed}
     page = rl.report(log, output, compare=compare, calibration=calibration, **settings)
     note(f"Wrote {output}, with {len(page.figures)} figures.")

@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 import relisten as rl
-from relisten.cli.models import ModelFile
+from relisten.cli.options import ModelFile
 
 
 def serve(
     model: ModelFile,
     host: Annotated[
-        str, typer.Option(show_default="this machine only", help="The address to listen on.")
+        str,
+        typer.Option(metavar="ADDRESS", show_default="this machine only", help="Where to listen."),
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes any free port.")] = 8000,
     allow_host: Annotated[

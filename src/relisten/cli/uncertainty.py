@@ -1,45 +1,32 @@
 """Commands for curves and weights."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 import relisten as rl
-from relisten.cli.options import Output, reads_log
+from relisten.cli.options import (
+    Bins,
+    By,
+    MaxPlaycount,
+    MinRecency,
+    Output,
+    Outside,
+    Preset,
+    Prior,
+    Timezone,
+    WeightPreset,
+    given_only,
+)
 from relisten.cli.output import deliver
+from relisten.cli.reading import reads_log
 
-Preset = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The paper's settings: paper, deezer or lastfm.")
-]
-Prior = Annotated[tuple[float, float] | None, typer.Option(metavar="A B", help="The Beta prior.")]
-Bins = Annotated[int | None, typer.Option(metavar="N", help="Bins of recency.")]
-MinRecency = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Where the bins begin.  [default: 1]")
-]
-MaxPlaycount = Annotated[int | None, typer.Option(metavar="N", help="The last play count.")]
-Outside = Annotated[
-    str | None,
-    typer.Option(metavar="RULE", help="Events outside the surface take the nearest cell or prior."),
-]
-By = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="KEY",
-        help="A surface for each daypart, hour, weekday, month, artist, cluster of users, or value "
-        "of a --context column. Repeat it to cross them.",
-    ),
-]
-Timezone = Annotated[str, typer.Option(metavar="NAME", help="Such as Europe/Paris, for --by.")]
 _AXES = {
     "bins": "recency",
     "min_recency": "recency",
     "max_playcount": "playcount",
     "outside": "both",
 }
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 @reads_log
@@ -65,7 +52,9 @@ def curve(
       relisten curve plays.csv --by recency --bins 20
       relisten curve plays.csv --by both --preset deezer -o surface.csv
     """
-    given = _given(bins=bins, min_recency=min_recency, max_playcount=max_playcount, outside=outside)
+    given = given_only(
+        bins=bins, min_recency=min_recency, max_playcount=max_playcount, outside=outside
+    )
     for name in given:
         if by not in ("both", _AXES[name]):
             raise rl.ParameterError(f"--{name.replace('_', '-')} needs --by {_AXES[name]}.")
@@ -106,10 +95,7 @@ def weights(
     ] = 10.0,
     by: By = None,
     timezone: Timezone = "UTC",
-    preset: Annotated[
-        Literal["paper", "deezer", "lastfm", "none"],
-        typer.Option(help="The surface's settings; none centres its prior on the listen rate."),
-    ] = "paper",
+    preset: WeightPreset = "paper",
     prior: Prior = None,
     bins: Bins = None,
     min_recency: MinRecency = None,
@@ -133,7 +119,7 @@ def weights(
     if output is None:
         require_memory(log, "Printing the weights, rather than writing them with -o,", per_pair=500)
 
-    grid = _given(
+    grid = given_only(
         prior=prior,
         bins=bins,
         min_recency=min_recency,
