@@ -12,17 +12,9 @@ HISTORY_BYTES = 22
 _SAMPLED_PARTITIONS = 16
 
 
-def require_memory(
-    log: Log,
-    job: str,
-    *,
-    per_pair: float = 0,
-    per_user: float = 0,
-    per_item: float = 0,
-    extra: float = 0,
-) -> None:
+def require_memory(log: Log, job: str, *, per_pair: float = 0, extra: float = 0) -> None:
     """Refuse `job` now if so many bytes, beside the log's own, are over its memory limit."""
-    size = log_bytes(log) + per_user * len(log.users) + per_item * len(log.items) + extra
+    size = log_bytes(log) + extra
     # A log has no more pairs than events, so there is seldom a need to count them.
     if size + per_pair * len(log) > log.budget.spare:
         log.budget.require(job, size + (per_pair and per_pair * estimate_pairs(log)))
