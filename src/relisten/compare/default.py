@@ -25,7 +25,7 @@ from relisten.evaluation.search import (
 from relisten.evaluation.splits import PARTS, TEST, VALIDATION, Fold, Split
 from relisten.evaluation.trials import Range, Runner, Trial
 from relisten.scorers import KINDS, Settings
-from relisten.scorers.settings import usual_penalty
+from relisten.scorers.penalty import usual_penalty
 from relisten.uncertainty.presets import preset_named
 from relisten.weights.schemes import SCHEMES
 

@@ -29,8 +29,9 @@ from relisten.log.clock import Time
 from relisten.log.footprint import estimate_pairs, spare_memory
 from relisten.log.log import Log
 from relisten.log.sample import sample_users
+from relisten.progress import warn
 from relisten.scorers import KINDS, Settings
-from relisten.scorers.settings import noise_level
+from relisten.scorers.penalty import noise_level
 from relisten.uncertainty.presets import preset_named
 
 Values = float | Iterable[float] | None
@@ -123,6 +124,9 @@ class _Experiment:
         is_paper = checks.one_of("protocol", protocol, ["default", "paper"]) == "paper"
         if is_paper and given["target"] != "new":
             raise ParameterError("The paper protocol has only the target new.")
+        unused = "trials" if is_paper else "seeds"
+        if given[unused] != (compare.__kwdefaults__ or {})[unused]:
+            warn(f"The {protocol} protocol makes no use of {unused}.")
         iterations = given["iterations"]
         if iterations is None:
             iterations = (paper if is_paper else default).ITERATIONS

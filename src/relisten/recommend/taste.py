@@ -12,6 +12,7 @@ from relisten.caching import cached
 from relisten.log.log import Log
 from relisten.recommend.pairs import Lookup
 from relisten.scorers.settings import Settings
+from relisten.weights.confidence import confidences, mean_size
 from relisten.weights.schemes import SCHEMES
 
 Factorise = Callable[[csr_matrix, ALS], tuple[np.ndarray, np.ndarray]]
@@ -50,8 +51,8 @@ class Taste:
         surface = settings.fit_surface(log) if reads else None
         weights = settings.weigh(log, surface or spare).matrix
         weights.data = weights.data.astype(np.float32)
-        unit = float(np.abs(weights.data).mean(dtype=np.float64)) if weights.nnz else 1.0
-        confidence = _confidence(weights, settings, unit)
+        unit = mean_size(weights)
+        confidence = confidences(weights, settings.alpha, None if settings.raw_weights else unit)
         als = settings.als(confidence, seed)
         users, items = (
             np.require(side, np.float32, ["C", "W"]) for side in factorise(confidence, als)
@@ -60,7 +61,8 @@ class Taste:
         return cls(replace(settings, penalty=als.penalty), lookup, weights, unit, users, items)
 
     def confidence(self, weights: csr_matrix) -> csr_matrix:
-        return _confidence(weights, self.settings, self.unit)
+        settings = self.settings
+        return confidences(weights, settings.alpha, None if settings.raw_weights else self.unit)
 
     def solver(self, fixed: np.ndarray) -> FoldIn:
         """What finds one side's factors from the `fixed` other side's."""
@@ -82,11 +84,3 @@ class Taste:
     def directions(self) -> np.ndarray:
         """The item factors at length 1, or 0."""
         return self.item_factors / np.maximum(self.lengths, 1e-18)[:, None]
-
-
-def _confidence(weights: csr_matrix, settings: Settings, unit: float) -> csr_matrix:
-    if settings.raw_weights:
-        values = weights.data * settings.alpha
-    else:
-        values = weights.data * (settings.alpha / unit) + np.sign(weights.data)
-    return csr_matrix((values, weights.indices, weights.indptr), weights.shape)

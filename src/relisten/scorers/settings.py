@@ -5,14 +5,13 @@ import os
 from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
-
 from relisten import checks
-from relisten.als import ALS, Confidence
+from relisten.als import ALS
 from relisten.atomic import replacing
 from relisten.checks import expanded
 from relisten.errors import InputError, OutputError, ParameterError
 from relisten.log.log import Log
+from relisten.scorers.penalty import usual_penalty
 from relisten.uncertainty.presets import preset_named
 from relisten.uncertainty.surface import Reliability, Surface
 from relisten.weights.schemes import SCHEMES, Scheme
@@ -108,32 +107,6 @@ class Settings(SchemeSettings):
             raise InputError(f'{path} must hold "settings", with keys among {names}.') from error
         except ParameterError as error:
             raise InputError(f"In {path}, {error}") from error
-
-
-def usual_penalty(confidence: Any) -> float:
-    """`noise_level` × (mean confidence)^¾.
-
-    A penalty removes the directions whose singular values lie below it, so at this one noise goes
-    and structure stays.
-    """
-    if isinstance(confidence, Confidence):
-        offsets, columns, values = confidence.by_user
-    else:
-        offsets, columns, values = confidence.indptr, confidence.indices, confidence.data
-    if not len(values):
-        return 1.0
-    heard = np.zeros(confidence.shape[1], np.bool_)
-    heard[columns] = True
-    noise = noise_level(len(values), np.diff(offsets), heard)
-    return float(noise * np.abs(values).mean(dtype=np.float64) ** 0.75)
-
-
-def noise_level(entries: int, users: np.ndarray, items: np.ndarray) -> float:
-    """√(entries per user) + √(entries per item), over the users and items that are not zero.
-
-    It is about the greatest singular value that chance gives a pattern of this size.
-    """
-    return float(sum((entries / np.count_nonzero(side)) ** 0.5 for side in (users, items)))
 
 
 def read_json(path: str | os.PathLike[str], *formats: str) -> dict[str, Any]:

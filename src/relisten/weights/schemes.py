@@ -108,7 +108,7 @@ class Recipe:
     def suits(self, log: Log) -> bool:
         """Whether `log` has what this scheme is for."""
         present = set(log.coded_feedback["kind"].unique())
-        if log.totals.item_listens.sum() < len(log):
+        if log.totals.skips:
             present.add("skip")
         return not self.needs or not present.isdisjoint(self.needs)
 

@@ -15,6 +15,7 @@ from relisten.log.log import Log
 from relisten.log.matrix import stack
 from relisten.log.partition import Partition
 from relisten.uncertainty.surface import Reliability
+from relisten.weights.confidence import confidences, mean_size
 from relisten.weights.evidence import Context, Evidence
 from relisten.weights.schemes import SCHEMES, Scheme, warn_of_unused
 from relisten.weights.settings import Settings
@@ -50,15 +51,7 @@ class Weights:
         With `paper` it is α·w, unscaled. A negative weight gives a negative entry.
         """
         alpha = checks.positive("alpha", alpha, most=1e9)
-        weights = self.matrix.data
-        values = np.abs(weights, dtype=np.float32)
-        if paper:
-            values *= alpha
-        elif len(values):
-            values *= alpha / values.mean(dtype=np.float64)
-            values += 1
-        np.negative(values, out=values, where=weights < 0)
-        return csr_matrix((values, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
+        return confidences(self.matrix, alpha, None if paper else mean_size(self.matrix))
 
 
 def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) -> Weights:
@@ -84,7 +77,7 @@ def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) ->
 def all_weights(log: Log, scheme: str | Scheme, **settings: Any) -> Weights:
     """`weigh`, for a caller that passes every setting to every scheme."""
     if not log.in_memory:
-        require_memory(log, "Holding all weights at once", per_pair=24)
+        require_memory(log, "Holding all weights at once", per_pair=14)
     pieces = weigh_by_partition(log, scheme, **settings)
     matrix = stack((piece.matrix for piece in pieces), len(log.items))
     return Weights(matrix, log.users, log.items)
