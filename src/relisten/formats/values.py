@@ -1,6 +1,7 @@
 """Cells to ids, numbers, durations and flags. What cannot be read becomes null."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -36,6 +37,7 @@ SPLITS = {
 _PLAIN_PUNCTUATION = dict(
     zip("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---", strict=True)
 )
+_PLAIN_TRANSLATION = str.maketrans(_PLAIN_PUNCTUATION)
 UNIT_WORDS = {
     **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], "ms"),
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], "s"),
@@ -92,6 +94,12 @@ def fold(name: pl.Expr) -> pl.Expr:
     plain = _beyond_ascii(name).str.normalize("NFKC").str.replace_many(_PLAIN_PUNCTUATION)
     # Going through upper case folds ß and the final sigma too.
     return pl.coalesce(plain.str.to_uppercase(), name).str.strip_chars().str.to_lowercase()
+
+
+def fold_one(name: str) -> str:
+    """`fold` for one name. It does not use Polars' threads, which do not survive a fork."""
+    plain = unicodedata.normalize("NFKC", name).translate(_PLAIN_TRANSLATION)
+    return plain.upper().strip().lower()
 
 
 def tidy(name: pl.Expr) -> pl.Expr:

@@ -3,7 +3,6 @@
 Nothing here runs on Polars' thread pool, which does not survive a fork.
 """
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -14,6 +13,7 @@ import polars as pl
 
 from relisten.caching import cached
 from relisten.errors import ParameterError
+from relisten.formats.values import fold_one
 from relisten.log.ids import NAME_COLUMNS
 
 
@@ -72,7 +72,7 @@ class Directory:
                 names = column.to_list()
                 numbers: dict[str, int] = {}
                 number_of = {
-                    name: numbers.setdefault(_fold(name), len(numbers)) if name else -1
+                    name: numbers.setdefault(fold_one(name), len(numbers)) if name else -1
                     for name in dict.fromkeys(names)
                 }
                 return np.array([number_of[name] for name in names], np.int32)
@@ -81,7 +81,7 @@ class Directory:
     def _near(self, id_: str) -> int:
         if (code := self._by_id.get(id_.strip())) is not None:
             return code
-        return self._by_name.get(_fold(id_), -1) if len(self.columns) > 1 else -1
+        return self._by_name.get(fold_one(id_), -1) if len(self.columns) > 1 else -1
 
     @cached
     def _by_id(self) -> dict[str, int]:
@@ -94,7 +94,7 @@ class Directory:
         for code, parts in enumerate(names):
             # A bare title or number could be taken for another item's id.
             if all(parts) and (len(parts) > 1 or parts[0] == self.ids[code]):
-                by_name.setdefault(_fold(" - ".join(parts)), code)
+                by_name.setdefault(fold_one(" - ".join(parts)), code)
         return by_name
 
 
@@ -119,7 +119,3 @@ def _spell(name: str, id_: Any) -> str:
     if isinstance(id_, bool) or not whole or not abs(int(id_)) < 2**128:
         raise ParameterError(f"An id in {name} must be text or a whole number of up to 38 digits.")
     return str(int(id_))
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
