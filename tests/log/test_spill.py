@@ -12,11 +12,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import relisten as rl
-from relisten.formats.batch import SECOND, Batch
+from relisten.formats.batch import Batch
 from relisten.log import spill
 from relisten.log.budget import Budget
 from relisten.log.build import Intake, build_log
 from relisten.log.footprint import estimate_pairs, require_memory
+from relisten.units import SECOND
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 

@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-SECOND = 1_000_000
-"""Inside relisten a time is a whole number of microseconds."""
-
 FEEDBACK_KINDS = ("love", "unlove", "ban", "unban")
 
 

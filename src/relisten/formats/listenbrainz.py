@@ -6,9 +6,10 @@ from dataclasses import replace
 import msgspec
 import polars as pl
 
-from relisten.formats.batch import SECOND, Batch
+from relisten.formats.batch import Batch
 from relisten.formats.files import File
 from relisten.formats.layout import FIRST_SCROBBLE, Layout
+from relisten.units import SECOND
 
 _TRACK = {"artist": "track_metadata.artist_name", "title": "track_metadata.track_name"}
 _PLAYED = {

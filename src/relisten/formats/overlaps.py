@@ -15,8 +15,9 @@ import polars as pl
 
 from relisten.errors import InputError
 from relisten.formats import lastfm
-from relisten.formats.batch import SECOND, Batch
+from relisten.formats.batch import Batch
 from relisten.formats.values import fold
+from relisten.units import DAY_SECONDS, SECOND
 
 SLACK = 90
 """Seconds by which two records of a play may differ: a minute's rounding, and a slow clock."""
@@ -24,7 +25,7 @@ PAUSE = 1800
 """A pause makes a start that is worked out from the end seem later, by up to this many seconds."""
 LEAST_EVIDENCE = 5
 LEAST_AGREEMENT = 0.2
-MONTH = 30 * 86_400
+MONTH = 30 * DAY_SECONDS
 MAX_HELD_ROWS = 20_000_000
 MAX_WITNESS_ROWS = 1_000_000
 NAMES = ("artist", "title")

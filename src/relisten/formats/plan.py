@@ -11,13 +11,14 @@ import polars as pl
 from relisten.errors import InputError
 from relisten.formats import roles as naming
 from relisten.formats import values
-from relisten.formats.batch import FEEDBACK_KINDS, SECOND, Batch
+from relisten.formats.batch import FEEDBACK_KINDS, Batch
 from relisten.formats.layout import TABLE, Layout
 from relisten.formats.options import Columns, option
 from relisten.formats.reading import CHECKED, RESERVED, Reading, cells_of, checked
 from relisten.formats.table import Chunk, NotALogError, Piece, Table, key
 from relisten.formats.times import ISO, Clock, settle_clock
 from relisten.threads import map_threads
+from relisten.units import SECOND
 
 SAMPLE_ROWS = 2000
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from relisten.formats.batch import SECOND
 from relisten.formats.layout import FIRST_SCROBBLE, Layout
+from relisten.units import SECOND
 
 _end = pl.col("time")
 _unpaused_start = _end - (pl.col("played") * SECOND).round().cast(pl.Int64)

@@ -8,12 +8,11 @@ import polars as pl
 
 from relisten.errors import InputError
 from relisten.formats import values
-from relisten.formats.batch import SECOND
 from relisten.formats.cells import Cells
 from relisten.formats.digits import iso_times
 from relisten.formats.options import MICROSECONDS, Columns, option
+from relisten.units import DAY, SECOND
 
-DAY = 86_400 * SECOND
 CALENDAR_FROM = 600_000_000
 """1989 in Unix seconds. Smaller numbers count from an origin of their own."""
 CALENDAR_UNTIL = 4_102_444_800

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from relisten.formats.batch import SECOND
 from relisten.log.partition import Partition
+from relisten.units import SECOND
 
 LISTEN_SECONDS = 30.0
 BY_TIME_PLAYED = "played for under"

@@ -12,9 +12,9 @@ from relisten.caching import cached
 from relisten.recommend.forest import Forest
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
-from relisten.recommend.pairs import DAY
 from relisten.recommend.ragged import best, find, places_of, products
 from relisten.recommend.trends import TRAITS
+from relisten.units import DAY, DAY_SECONDS
 
 Columns = dict[str, np.ndarray]
 
@@ -108,7 +108,7 @@ class Situation:
         idle, age, recent = self._idle[pairs], self._age[pairs], self._recent[:, pairs]
         occasions, listens = np.maximum(self._occasions[pairs], 1), rows["listens"].astype(np.int32)
         absence, gap = self._absence[owner], (age - idle) / np.maximum(occasions - 1, 1)
-        recency = (idle.astype(np.float64) * memory.horizon + rows["rest"]) * 86_400
+        recency = (idle.astype(np.float64) * memory.horizon + rows["rest"]) * DAY_SECONDS
         posterior, hdi_width = memory.surface.at(listens, recency)
         return {
             "strength": _log(self.strength[pairs], 1e-20),

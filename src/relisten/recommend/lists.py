@@ -9,9 +9,9 @@ from relisten.recommend.features import Situation
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
 from relisten.recommend.offers import new_offers, repeat_offers, trending_offers
-from relisten.recommend.pairs import DAY
 from relisten.recommend.ragged import best, find, keys_of, offsets_of
 from relisten.threads import map_threads
+from relisten.units import DAY
 
 KINDS = ("new", "repeat", "forgotten", "all")
 SOURCES = ("new", "repeat", "trending")

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relisten.formats.batch import SECOND
 from relisten.growing import Growing
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.recommend.ragged import keys_of, owners, spans
 from relisten.uncertainty.grid import Grid
 from relisten.uncertainty.surface import Reliability, Surface
+from relisten.units import DAY, DAY_SECONDS, SECOND
 
-DAY = 86_400 * SECOND
 LONGEST_HORIZON = 90.0
 HORIZON_SHARE = 0.15
 HALF_LIVES = np.array([0.125, 0.5, 2.0])
@@ -112,7 +111,7 @@ class Memory:
         np.maximum.at(final, history.pair, np.arange(len(partition)))
         last = partition.time[final]
         listens = old["listens"].astype(np.int64) + history.pair_listens
-        gap = np.nan_to_num(history.recency) / 86_400
+        gap = np.nan_to_num(history.recency) / DAY_SECONDS
         occasion = listened & ~(history.recency < OCCASION_SECONDS)
         trailing = ~listened & (history.playcount == listens[history.pair])
         weight = self.decay((last[history.pair] - partition.time) / DAY) * occasion

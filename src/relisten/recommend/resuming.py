@@ -6,12 +6,12 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from relisten.caching import cached
-from relisten.formats.batch import SECOND
 from relisten.log.history import History, trace
 from relisten.log.partition import Partition
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import PAIR, Pairs
 from relisten.recommend.ragged import keys_of
+from relisten.units import DAY_SECONDS, SECOND
 from relisten.weights.evidence import Evidence
 from relisten.weights.schemes import PAPER_SCHEMES, SCHEMES
 
@@ -57,7 +57,7 @@ class _Sequel(Partition):
     def history(self) -> History:
         own = trace(self.offsets, self.item, self.time, self.listened)
         old = self.earlier.take(own.pair)
-        since = (self.time - old["last"]) / SECOND + old["rest"].astype(np.float64) * 86_400
+        since = (self.time - old["last"]) / SECOND + old["rest"].astype(np.float64) * DAY_SECONDS
         resumed = (own.playcount == 0) & (old["listens"] > 0)
         playcount = np.minimum(own.playcount + old["listens"].astype(np.int64), 2**31 - 1)
         return own._replace(

@@ -13,12 +13,13 @@ from relisten.recommend.features import FEATURES, PRIORS, Situation
 from relisten.recommend.forest import Forest
 from relisten.recommend.model import Model
 from relisten.recommend.offers import new_candidates, repeat_candidates
-from relisten.recommend.pairs import DAY, HORIZON_SHARE, LONGEST_HORIZON, Memory
+from relisten.recommend.pairs import HORIZON_SHARE, LONGEST_HORIZON, Memory
 from relisten.recommend.ragged import find, keys_of
 from relisten.recommend.ranker import Ranker
 from relisten.recommend.taste import Taste
 from relisten.scorers.settings import Settings
 from relisten.threads import map_threads
+from relisten.units import DAY
 
 STEPS_BACK = (1, 2, 2.5, 3, 3.5, 4)
 """Where windows start, in windows before the end. The first, held out, overlaps no other."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.caching import cached
-from relisten.recommend.pairs import DAY, HALF_LIVES, Memory, Pairs
+from relisten.recommend.pairs import HALF_LIVES, Memory, Pairs
+from relisten.units import DAY
 
 ROWS = 5 + 2 * len(HALF_LIVES)
 TRAITS = (
