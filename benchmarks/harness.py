@@ -25,6 +25,7 @@ class Run(NamedTuple):
     seconds: float
     peak_mb: float
     output: str
+    cpu_seconds: float
 
 
 def whole_process(command: list[str], folder: Path | None = None) -> Run:
@@ -36,4 +37,5 @@ def whole_process(command: list[str], folder: Path | None = None) -> Run:
     if status:
         raise SystemExit(f"{' '.join(command)} failed.")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(time.perf_counter() - start, peak_bytes / 1e6, output)
+    seconds, cpu_seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    return Run(seconds, peak_bytes / 1e6, output, cpu_seconds)

@@ -93,6 +93,7 @@ def _options(values: dict[str, object]) -> list[str]:
 
 
 COMMANDS: dict[str, Callable[[Case], list]] = {
+    "relisten --help": lambda c: ["--help"],
     "relisten simulate": lambda c: [
         *("simulate", "-o", c.output(".parquet"), *_options(_simulation(c)))
     ],
@@ -123,7 +124,7 @@ _HANDLERS_OF_IDS = (
     *("Log.events", "write, Parquet", "Weights.to_frame", "relisten weights", "relisten recommend"),
     *("load", "Recommender.recommend, 1,000", "Recommender.update", "GET /recommend"),
 )
-_WITHOUT_LOG = ("simulate", "hdi", "relisten simulate")
+_WITHOUT_LOG = ("simulate", "hdi", "relisten --help", "relisten simulate")
 
 
 def applies(job: str, shape: str) -> bool:

@@ -65,12 +65,12 @@ def run(events, steps, memory, folder):
             # In a child, since a process inherits the peak memory of its parent.
             call = f"simulate_files({events}, Path({str(folder.resolve() / 'input')!r}))"
             program = f"from benchmarks.scale import *; {call}"
-            seconds, peak_mb, _ = whole_process([sys.executable, "-c", program], ROOT)
+            seconds, peak_mb, *_ = whole_process([sys.executable, "-c", program], ROOT)
         else:
             command = COMMANDS[step].split()
             if command[0] != "train":  # A model holds every pair, so it gets the whole machine.
                 command += ["--memory", memory]
-            seconds, peak_mb, _ = whole_process([*RELISTEN, *command], folder)
+            seconds, peak_mb, *_ = whole_process([*RELISTEN, *command], folder)
         disk = sum(path.stat().st_size for path in folder.rglob("*"))
         print(
             f"{events:>14,} {step:<9}{seconds:8.1f} s{1e9 * seconds / events:7.0f} ns/event"

@@ -1,18 +1,19 @@
-"""Small commands, on a first run and later: python -m benchmarks.startup [COMMAND...]"""
+"""What compiling adds to a first run: python -m benchmarks.startup [COMMAND...]"""
 
 import compileall
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import relisten as rl
 from benchmarks.harness import whole_process
 
 
-def seconds(arguments: list, cache: Path) -> float:
+def cpu_seconds(arguments: list, cache: Path) -> float:
     os.environ["NUMBA_CACHE_DIR"] = str(cache)
-    return whole_process([sys.executable, "-m", "relisten", *map(str, arguments)]).seconds
+    return whole_process([sys.executable, "-m", "relisten", *map(str, arguments)]).cpu_seconds
 
 
 def main(folder: Path, chosen: list[str]) -> None:
@@ -22,20 +23,19 @@ def main(folder: Path, chosen: list[str]) -> None:
     rl.write(log, plays)
     rl.Recommender().fit(log).save(model)
     commands = {
-        "--help": [],
         "inspect": [plays],
         "weights": [plays, "-o", folder / "weights.csv"],
         "train": [plays, "-o", model],
         "recommend": [model, "--user", 1],
         "demo": ["-o", folder / "demo"],
     }
-    print("| Command | First run, s | Later, s | Compiling, s |\n|---|---|---|---|")
+    print("| CPU seconds | First run | Second run | Compiling |\n|---|---|---|---|")
     for name in chosen or commands:
-        first, *others = (
-            seconds([name, *commands[name]], folder / f"cache-{name}") for _ in range(3)
+        run = partial(cpu_seconds, [name, *commands[name]], folder / f"{name}-cache")
+        first, second = run(), run()
+        print(
+            f"| `relisten {name}` | {first:.1f} | {second:.1f} | {first - second:.1f} |", flush=True
         )
-        later = min(others)
-        print(f"| `relisten {name}` | {first:.2f} | {later:.2f} | {max(first - later, 0):.1f} |")
 
 
 if __name__ == "__main__":

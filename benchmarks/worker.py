@@ -76,7 +76,7 @@ def _work(case: Case, jobs: list[str], sender: Connection) -> None:
 
 def _command(arguments: list) -> Figures:
     run = whole_process([sys.executable, "-m", "relisten", *map(str, arguments)])
-    return {"seconds": run.seconds, "peak_mb": run.peak_mb}
+    return {"seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "peak_mb": run.peak_mb}
 
 
 def _call(call: Callable[[], object], afresh: Callable[[], Callable[[], object]]) -> Figures:
