@@ -11,6 +11,7 @@ from relisten.recommend.model import Model
 from relisten.recommend.pairs import Pairs
 from relisten.recommend.ragged import find, keys_of, offsets_of
 from relisten.recommend.ranker import Ranker
+from relisten.threads import map_threads
 
 SUSPECTS = 20
 """Past items that are tried, at the least, from each way in which one can lead to another."""
@@ -30,16 +31,18 @@ def explain(model: Model, user: int, item: int, n: int) -> pl.DataFrame:
     """The `n` past items that add most to the score of `item`, with their reliability."""
     listener = model.listeners(np.array([user]))
     influence = _influence(model, user, item, listener)
-    if model.ranker is None:
+    if (ranker := model.ranker) is None:
         contribution = influence.share
     else:
-        suspects = _suspects(model, model.ranker, listener, item, influence, max(n, SUSPECTS))
+
+        def losses(pairs: np.ndarray) -> np.ndarray:
+            margins = _margins(model, ranker, _without(listener, pairs, influence), item)
+            return margins[-1] - margins[:-1]
+
+        suspects = _suspects(model, ranker, listener, item, influence, max(n, SUSPECTS))
+        pieces = np.array_split(suspects, 1 + len(suspects) * len(listener.item) // PIECE_PAIRS)
         contribution = np.zeros(len(listener.item))
-        for piece in np.array_split(
-            suspects, 1 + len(suspects) * len(listener.item) // PIECE_PAIRS
-        ):
-            margins = _margins(model, model.ranker, _without(listener, piece, influence), item)
-            contribution[piece] = margins[-1] - margins[:-1]
+        contribution[suspects] = np.concatenate(list(map_threads(losses, pieces)))
     order = np.argsort(-contribution, kind="stable")[:n]
     order = order[contribution[order] > 0]
     rows = listener.pairs.rows[order]
@@ -91,7 +94,8 @@ def _without(listener: Listeners, pairs: np.ndarray, influence: Influence) -> Li
     """A copy of the listener without each of `pairs` in turn, and last a whole one."""
     copies = listener.subset(np.zeros(len(pairs) + 1, np.int64))
     dropped = np.arange(len(pairs)) * len(listener.item) + pairs
-    rows, owner = np.delete(copies.pairs.rows, dropped), np.delete(copies.owner, dropped)
+    entries = np.delete(np.arange(len(copies.owner)), dropped)
+    rows, owner = copies.pairs.rows.take(entries), copies.owner[entries]
     copies.factors[:-1] -= influence.pull[pairs]
     kept = Pairs(offsets_of(owner, len(copies)), rows)
     return Listeners(kept, copies.factors, copies.loved, copies.banned)

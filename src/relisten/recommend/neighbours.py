@@ -29,6 +29,8 @@ class Links:
 
     def padded(self, items: int) -> "Links":
         """With no links for the items that have been added."""
+        if items == len(self.target):
+            return self
         more = (0, items - len(self.target)), (0, 0)
         return Links(np.pad(self.target, more), np.pad(self.strength, more))
 
@@ -83,9 +85,9 @@ def link_items(pairs: Pairs, items: int, linkings: Iterable[Linking]) -> Iterato
     if (step := 1 + len(pairs.rows) // MOST_PAIRS) > 1:
         pairs = pairs.of_users(np.arange(0, len(pairs.offsets) - 1, step))
     heard = pairs.rows["listens"] > 0
-    rows, user = pairs.rows[heard], owners(pairs.offsets)[heard].astype(np.int32)
-    first = rows["last"] / DAY - rows["rest"] - rows["span"]
-    sequence = rows["item"][np.lexsort((first, user))]
+    rows, user = pairs.rows, owners(pairs.offsets).astype(np.int32)[heard]
+    first = (rows["last"] / DAY - rows["rest"] - rows["span"])[heard]
+    sequence = rows["item"][heard][np.lexsort((first, user))]
     bounds = offsets_of(user, len(pairs.offsets) - 1)
     return (_linked(sequence, user, bounds, items, linking) for linking in linkings)
 
