@@ -8,7 +8,7 @@ import relisten as rl
 from relisten.atomic import replacing
 from relisten.display import Printable
 from relisten.errors import needs_extra
-from relisten.threads import map_threads
+from relisten.threads import ahead, map_threads
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -60,3 +60,13 @@ def test_a_missing_extra_gives_its_install_command():
 
 def test_no_public_name_is_hidden_by_a_subpackage():
     assert all(callable(getattr(rl, name)) for name in rl.__all__)
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_reading_ahead_keeps_the_order_and_passes_errors_on(threads, monkeypatch):
+    monkeypatch.setenv("RELISTEN_THREADS", threads)
+    assert list(ahead(iter([0, None, b""]))) == [0, None, b""]
+    quotients = ahead(6 // n for n in (3, 0))
+    assert next(quotients) == 2
+    with pytest.raises(ZeroDivisionError):
+        next(quotients)

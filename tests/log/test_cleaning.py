@@ -82,3 +82,10 @@ def test_many_ids_across_many_frames():
 def test_bad_options_are_named(option):
     with pytest.raises(rl.ParameterError, match=next(iter(option))):
         rl.read(pl.DataFrame({"item": [1], "time": [1]}), **option)
+
+
+@pytest.mark.parametrize("times", [[9, 9, 5, 2, 2, 2], [9, 5, 5, 6, 5, 1], [3] * 6])
+def test_ties_in_time_keep_their_order_also_with_the_newest_first(times):
+    plays = pl.DataFrame({"item": [4, 1, 5, 0, 3, 2], "time": times})
+    in_order = plays.sort("time", maintain_order=True)["item"]
+    assert rl.read(plays).events["item"].to_list() == in_order.to_list()

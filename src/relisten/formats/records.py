@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
-from operator import attrgetter, is_not
+from itertools import chain
+from operator import is_not
 from typing import Any
 
 import msgspec
@@ -101,7 +102,7 @@ def _parse_lines(block: bytes, wanted: Sequence[str], origin: str) -> Chunk:
         with suppress(msgspec.MsgspecError, UnicodeError):
             keys = _top_keys(wanted)
             structs = msgspec.json.Decoder(_struct(keys)).decode_lines(block)
-            return Chunk(_frame(wanted, partial(_field, structs, keys)))
+            return Chunk(_frame(wanted, _fields(structs, keys)))
         return _parse_listed(_lines(block, origin), wanted)
 
 
@@ -131,7 +132,7 @@ def _array_pieces(file: File, encoding: str, wanted: Sequence[str]) -> Iterator[
             yield from _listed_pieces(records_in(_documents(file, encoding), file.origin), wanted)
             return
     for start in range(0, len(structs) or 1, CHUNK_ROWS):
-        values = partial(_field, structs[start : start + CHUNK_ROWS], keys)
+        values = _fields(structs[start : start + CHUNK_ROWS], keys)
         yield partial(Chunk, _frame(wanted, values))
 
 
@@ -188,8 +189,10 @@ def _struct(keys: tuple[str, ...]) -> Any:
         raise msgspec.DecodeError from error
 
 
-def _field(structs: list[Any], keys: tuple[str, ...], key: str) -> list[Any]:
-    return list(map(attrgetter(f"field_{keys.index(key)}"), structs))
+def _fields(structs: list[Any], keys: tuple[str, ...]) -> Callable[[str], list[Any]]:
+    """A function from a key to its values. It visits each record once, not once for each key."""
+    values = list(chain.from_iterable(map(msgspec.structs.astuple, structs)))
+    return lambda key: values[keys.index(key) :: len(keys)]
 
 
 def _frame(wanted: Sequence[str], values_of: Callable[[str], list[Any]]) -> pl.DataFrame:

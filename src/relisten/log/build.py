@@ -167,7 +167,8 @@ def assemble(intake: Intake, drafts: list[Draft]) -> Log:
     piles: list[list[pl.DataFrame]] = [[intake.empty] for _ in ranges]
 
     def dealt(run: list[Draft]) -> dict[int, pl.DataFrame]:
-        return deal(join(run.pop(0).coded(users, items) for _ in range(len(run))), ranges)
+        coded = [run.pop(0).coded(users, items) for _ in range(len(run))]
+        return deal(pl.concat(coded, how="diagonal_relaxed"), ranges)
 
     for pieces in map_threads(dealt, _runs(drafts)):
         for index, piece in pieces.items():
@@ -208,11 +209,11 @@ def join(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 def deal(rows: pl.DataFrame, ranges: list[range]) -> dict[int, pl.DataFrame]:
     """Coded `rows`, by the index of the range that holds their user. The ranges adjoin."""
-    rows = rows.rechunk()
     range_of_user = np.repeat(np.arange(len(ranges), dtype=np.int32), [*map(len, ranges)])
     keys = range_of_user.take(rows["user"].to_numpy() - ranges[0].start)
     order, offsets = group(keys, len(ranges))
     in_order = bool(np.all(keys[1:] >= keys[:-1]))
+    rows = rows if in_order else rows.rechunk()
     return {
         index: rows[start:stop] if in_order else rows[order[start:stop]]
         for index, (start, stop) in enumerate(pairwise(offsets))
