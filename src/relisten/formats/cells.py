@@ -116,10 +116,10 @@ def _copy_stride(_: Any, source: Any, at: Any, target: Any, to: Any) -> Any:
 
 @kernel
 def _count(text: np.ndarray, separator: int) -> int:
-    count = np.uint32(0)
+    count = np.uint32(0)  # Narrow sums let more bytes be counted at once.
     for at in range(len(text)):
         count = np.uint32(count + ((text[at] == np.uint8(separator)) | (text[at] == _NEWLINE)))
-    return count
+    return int(count)
 
 
 @kernel
