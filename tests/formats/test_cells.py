@@ -74,6 +74,13 @@ def test_iso_times_are_those_of_python(moment, zone, divider, precision):
         assert iso_times(cells_of([spelled])).item() == since // timedelta(microseconds=1)
 
 
+def test_an_offset_may_lack_its_colon_or_its_minutes():
+    same = ["11:30Z", "13:00+01:30", "13:00+0130", "06:30-05", "11:30:00.000000+0000"]
+    wrong = ["11:30+1", "11:30+013", "11:30+1:30", "11:30+01.30", "11:30+01:300", "11:30+0160"]
+    times = iso_times(cells_of([f"1970-01-01T{clock}" for clock in same + wrong])).to_list()
+    assert times == [41_400_000_000] * len(same) + [None] * len(wrong)
+
+
 def test_what_is_no_iso_time_is_null():
     texts = [None, "", "2023-02-29", "2024-13-01", "2024-01-00", "2024-01-01T", "2024-01-01 1:00"]
     texts += [

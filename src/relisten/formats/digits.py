@@ -28,7 +28,7 @@ def parse_as(cells: Cells, dtype: pl.DataType) -> pl.Series | None:
 
 
 def iso_times(cells: Cells) -> pl.Series:
-    """Int64 microseconds, and null for all but 2024-03-09[T18:20[:00[.5]][Z|+01:00]].
+    """Int64 microseconds, and null for all but 2024-03-09[T18:20[:00[.5]][Z|+01[[:]00]]].
 
     Leap seconds and years before 1900 or after 2299 are null too.
     """
@@ -109,9 +109,11 @@ def _parse_times(
             seconds += 3600 * hour + 60 * minute + second
             if size == at + 1 and iso[at] == _Z:
                 at = size
-            elif size == at + 6 and (iso[at] == _PLUS or iso[at] == _MINUS):
-                hour, minute = _two_digits(iso[-5], iso[-4]), _two_digits(iso[-2], iso[-1])
-                valid &= (hour < 24) & (minute < 60) & (iso[-3] == _COLON)
+            elif size >= at + 3 and (iso[at] == _PLUS or iso[at] == _MINUS):
+                hour, rest = _two_digits(iso[at + 1], iso[at + 2]), size - at - 3
+                minute = _two_digits(iso[-2], iso[-1]) if rest else 0
+                valid &= (hour < 24) & (minute < 60)
+                valid &= (rest == 0) | (rest == 2) | ((rest == 3) & (iso[-3] == _COLON))
                 seconds += (3600 * hour + 60 * minute) * (1 if iso[at] == _MINUS else -1)
                 at = size
         if valid and at == size:

@@ -35,7 +35,7 @@ SPELLED = rf"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?:(?<sign>[+\-−])(?<zone_hours>[0-9]{{1,2}}):?(?<zone_minutes>[0-9]{{2}})?)?
     (?:\s?utc|\[[a-z_/]+\])?$"""
 COMPACT = r"^([0-9]{4})([01][0-9])([0-3][0-9])(?:t?([0-2][0-9])([0-5][0-9])([0-5][0-9]))?(z?)$"
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?")
 """Parsed many times faster than by SPELLED, to the same result."""
 
 
