@@ -43,9 +43,9 @@ class SparkPartitions(RemotePartitions):
 
     def map(self, function: Callable[[Partition], T], only: Sequence[int] | None) -> Iterator[T]:
         if only is not None:
-            results = self.numbered.filter(lambda it: it[0] in only).mapValues(function)
+            chosen = self.numbered.filter(lambda it: it[0] in only).mapValues(function)
             holders = sorted({index // self.step for index in only})
-            found = dict(results.context.runJob(results, list, holders))
+            found = dict(chosen.context.runJob(chosen, list, holders))
             yield from (found[index] for index in only)
             return
         results = self.numbered.values().map(function).persist(CACHED)
