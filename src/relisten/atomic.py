@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from relisten.checks import expanded
+from relisten.checks import resolved
 from relisten.errors import OutputError
 
 _RUN = os.urandom(4).hex()
@@ -20,7 +20,7 @@ _RUN = os.urandom(4).hex()
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a draft path to write to; it takes the place of `path` if the block succeeds."""
-    target = expanded(path).resolve()
+    target = resolved(path)
     with as_output_error(path), scratch_beside(target) as scratch:
         draft = scratch / target.name
         yield draft
@@ -43,7 +43,7 @@ def as_output_error(what: object, remedy: str = "") -> Iterator[None]:
 
 def temporary_root(folder: str | os.PathLike[str] | None = None) -> Path:
     """What to make scratch folders beside, where they belong to no output."""
-    return expanded(folder or tempfile.gettempdir()).resolve() / "relisten"
+    return resolved(folder or tempfile.gettempdir()) / "relisten"
 
 
 @contextmanager

@@ -46,6 +46,11 @@ def expanded(path: Any) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path fails on an unknown ~name)
 
 
+def resolved(path: Any) -> Path:
+    """An `expanded` path, absolute and past any links. Unlike `Path.resolve`, it takes a loop."""
+    return Path(os.path.realpath(expanded(path)))
+
+
 def one_of(name: str, value: T, choices: Collection[T]) -> T:
     """One of `choices`."""
     if value not in list(choices):

@@ -1,6 +1,7 @@
 """How hot loops are compiled: without the GIL, and cached on disk."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -40,6 +41,10 @@ class _Cache(caching.FunctionCache):
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # On a full disk, the next process compiles again.
+            super().save_overload(sig, data)
 
 
 class _Announcer(event.Listener):

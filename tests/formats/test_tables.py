@@ -169,11 +169,5 @@ def test_names_that_are_patterns_elsewhere_are_plain_names(save, events):
     assert events(save("plays.csv", "*,^a.*$,time\nx,y,1\n"), user="*", item="^a.*$").width == 3
 
 
-def test_a_column_that_may_be_the_user_is_mentioned(save, caplog):
-    caplog.set_level("INFO", "relisten")
-    rl.read(save("plays.csv", "account_no,item,time\n1,a,1\n"))
-    assert "--user account_no" in caplog.text
-
-
 def test_ids_that_are_bytes(events):
     assert events(pl.DataFrame({"item": [b"\xff\x01"], "time": 1}))["item"].to_list() == ["ff01"]

@@ -107,7 +107,7 @@ def _own_scheme(given: str) -> Any:
     import runpy
 
     file, _, name = given.rpartition(":")
-    if not expanded(file).is_file():
+    if not (file.endswith(".py") and expanded(file).is_file()):
         raise rl.ParameterError(f"--own must be FILE.py:FUNCTION, and a file; not {given!r}.")
     function = runpy.run_path(str(expanded(file))).get(name)
     if not callable(function):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import relisten as rl
-from relisten.checks import expanded
+from relisten.checks import resolved
 from relisten.cli.options import Seed
 from relisten.cli.reading import reads_log
 from relisten.progress import note
@@ -90,7 +90,7 @@ def _checked_folder(output: str) -> Path:
     from relisten.log.store import check_store_writable, names_store
 
     (check_store_writable if names_store(output) else check_writable)(output)
-    target = expanded(output).resolve()
+    target = resolved(output)
     return target if target.is_dir() else target.parent
 
 

@@ -27,7 +27,7 @@ from relisten.evaluation.splits import Split
 from relisten.evaluation.trials import Trial
 from relisten.log.clock import Time
 from relisten.log.footprint import estimate_pairs, spare_memory
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.sample import sample_users
 from relisten.progress import warn
 from relisten.scorers import KINDS, Settings
@@ -118,8 +118,7 @@ class _Experiment:
 
     @classmethod
     def of(cls, log: Log, **given: Any) -> "_Experiment":
-        if not isinstance(log, Log):
-            raise ParameterError(f"log must come from rl.read, not be a {type(log).__name__}.")
+        require_log(log)
         protocol = given["protocol"] or ("paper" if given["preset"] else "default")
         is_paper = checks.one_of("protocol", protocol, ["default", "paper"]) == "paper"
         if is_paper and given["target"] != "new":

@@ -71,7 +71,8 @@ class File:
     def on_disk(self) -> Iterator[Path]:
         """The content at a path, for containers that are not read from front to back."""
         with self.open() as stream, ExitStack() as stack:
-            if self.path and stream.seekable():
+            # Polars cannot open a name that is not UTF-8.
+            if self.path and stream.seekable() and str(self.path).isprintable():
                 yield self.path
                 return
             copy = stack.enter_context(_scratch()) / "content"

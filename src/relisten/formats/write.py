@@ -15,7 +15,7 @@ from isal import igzip
 from polars.io.plugins import register_io_source
 
 from relisten import atomic
-from relisten.checks import expanded
+from relisten.checks import resolved
 from relisten.errors import OutputError
 from relisten.formats import formulas
 from relisten.formats.expansion import zstd
@@ -53,7 +53,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 def check_destination(path: str | os.PathLike[str]) -> None:
     """Raise an OutputError unless a file of any format can be written at `path`."""
-    target = expanded(path).resolve()
+    target = resolved(path)
     if target.exists() and not target.is_file():
         raise OutputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
     if not target.parent.is_dir():
@@ -143,6 +143,6 @@ def _write_parquet(frames: Frames, stream: IO[bytes]) -> None:
     try:
         register_io_source(source, schema=first.schema).sink_parquet(stream)
     except pl.exceptions.ComputeError as error:
-        raise OSError(str(error)) from error
+        raise OSError(str(error).rpartition("IO error: ")[2]) from error
     if failures:
         raise failures[0]

@@ -13,6 +13,7 @@ from relisten.units import SECOND
 
 Time = datetime | date | str | float
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EARLIEST, _LATEST = (end.replace(tzinfo=UTC) for end in (datetime.min, datetime.max))
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -36,11 +37,12 @@ class Clock:
             value = self._parse(name, value.strip())
         if not isinstance(value, date):
             # Anything larger is in milliseconds, and would silently mean the far future.
-            return round(checks.number(f"{name} (seconds)", value, least=-1e11, most=1e11) * SECOND)
+            return round(checks.number(f"{name} (seconds)", value, least=-6e10, most=1e11) * SECOND)
         if not self.calendar:
             raise ParameterError(f"This log has relative times, so give {name} in seconds.")
         moment = datetime.fromisoformat(value.isoformat())
-        return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MICROSECOND
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+        return (min(max(moment, _EARLIEST), _LATEST) - _EPOCH) // _MICROSECOND
 
     def _parse(self, name: str, text: str) -> datetime | float:
         # As seconds, "2024" or "20240309" would be a moment in 1970.

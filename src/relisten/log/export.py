@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from relisten.formats.write import write_table
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.log.store import names_store, write_store
 
@@ -21,6 +21,7 @@ def write(log: Log, path: str | os.PathLike[str]) -> None:
 
     A folder, or a name with no extension, becomes a store, which `rl.read` opens without loading.
     """
+    require_log(log)
     if names_store(path):
         write_store(log, path)
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from relisten import checks
 from relisten.log.clock import Time
 from relisten.log.footprint import require_memory
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.log.recode import with_items, with_users
 
@@ -41,6 +41,7 @@ def filter_log(
     >>> log.events["playcount"].max()
     5
     """
+    require_log(log)
     given = log
     if burn_in is not None:
         early = log.between(stop=log.clock.microseconds("burn_in", burn_in)).totals.item_events > 0

@@ -10,6 +10,7 @@ import polars as pl
 
 from relisten import checks
 from relisten.caching import cached
+from relisten.errors import ParameterError
 from relisten.log.budget import MB, Budget
 from relisten.log.clock import Clock
 from relisten.log.partition import LazyPartitions, Partition, RemotePartitions
@@ -188,3 +189,9 @@ class Log:
             self.derive(lambda partition: label_by_gaps(partition, threshold)),
             provenance=replace(self.provenance, skip_rule=rule, gap_threshold=threshold),
         )
+
+
+def require_log(log: object) -> None:
+    """Refuse a frame or a path where a Log is needed."""
+    if not isinstance(log, Log):
+        raise ParameterError(f"log must come from rl.read, not be a {type(log).__name__}.")

@@ -8,7 +8,7 @@ import polars as pl
 
 from relisten import checks
 from relisten.log.build import PARTITION_EVENTS
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.log.recode import with_users
 from relisten.progress import note
@@ -26,6 +26,7 @@ def sample_users(
     >>> len(rl.sample_users(rl.simulate(users=20, items=50, events=1000), users=5).users)
     5
     """
+    require_log(log)
     chosen = _choose(log.totals.user_events, events, users, seed)
     if chosen.all():
         return log if log.in_memory else replace(log, partitions=list(log.map(lambda part: part)))

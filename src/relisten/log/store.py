@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from relisten import atomic
-from relisten.checks import expanded
+from relisten.checks import resolved
 from relisten.errors import InputError, OutputError
 from relisten.formats.batch import Batch
 from relisten.formats.files import find
@@ -126,7 +126,7 @@ def write_store(log: Log, path: str | os.PathLike[str]) -> None:
 
 def check_store_writable(path: str | os.PathLike[str]) -> Path:
     """Raise now the OutputError that `write_store` would raise after the work is done."""
-    target = expanded(path).resolve()
+    target = resolved(path)
     with atomic.as_output_error(path):
         if is_store(target):
             _check_heading(target)

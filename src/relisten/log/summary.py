@@ -7,7 +7,7 @@ from datetime import datetime
 
 from relisten.display import Printable
 from relisten.log.limits import limits
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +52,7 @@ def inspect(log: Log) -> Summary:
     >>> rl.inspect(rl.simulate(users=20, items=50, events=1000)).events
     1000
     """
+    require_log(log)
     totals, kind = log.totals, log.coded_feedback["kind"]
     return Summary(
         format=log.provenance.format,

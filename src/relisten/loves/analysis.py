@@ -11,7 +11,7 @@ from relisten import checks
 from relisten.errors import InputError
 from relisten.log.clock import Time
 from relisten.log.footprint import require_memory
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.lookup import user_code
 from relisten.loves import effect, prediction, rate
 from relisten.loves.join import first_loves, join_listens
@@ -57,6 +57,7 @@ def loves(
     >>> found.controlled.low > 0
     True
     """
+    require_log(log)
     window_days = checks.number("window_days", window_days, least=0.01, most=36_500)
     interval = None if interval is None else checks.integer("interval", interval, most=10**12)
     seed = checks.integer("seed", seed, least=0)

@@ -14,8 +14,8 @@ from relisten.atomic import replacing
 from relisten.compare import Comparison
 from relisten.compare import compare as run_comparison
 from relisten.display import plain
-from relisten.errors import InputError, ParameterError
-from relisten.log.log import Log
+from relisten.errors import InputError
+from relisten.log.log import Log, require_log
 from relisten.log.lookup import user_code
 from relisten.log.summary import Summary, inspect
 from relisten.report import sections, words
@@ -73,8 +73,7 @@ def report(
     >>> "recency" in rl.report(rl.simulate(users=20, items=50, events=1000)).figures
     True
     """
-    if not isinstance(log, Log):
-        raise ParameterError("Give report a log, as rl.read returns it.")
+    require_log(log)
     if output is not None:
         check_page(output)
     if isinstance(compare, str | os.PathLike):

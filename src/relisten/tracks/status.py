@@ -11,7 +11,7 @@ from relisten import checks
 from relisten.display import Printable
 from relisten.errors import ParameterError
 from relisten.log.footprint import require_memory
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.lookup import artist_codes, user_code
 from relisten.log.partition import Partition
 from relisten.tracks.tally import tally
@@ -100,6 +100,7 @@ def tracks(
     >>> found.dormant["recent"].max()
     0
     """
+    require_log(log)
     by = checks.one_of("by", by, ("track", "artist"))
     first, end = log.totals.first or 0, log.totals.last or 0
     if window_days is None:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from relisten import checks
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.uncertainty.beta import Prior, posteriors
 from relisten.uncertainty.grid import Extent, Grid, add_histograms
@@ -29,6 +29,7 @@ def playcount_curve(
     >>> rl.playcount_curve(rl.simulate(users=20, items=50, events=1000), max_playcount=3).shape
     (4, 6)
     """
+    require_log(log)
 
     def count(partition: Partition) -> np.ndarray:
         history = partition.history
@@ -60,6 +61,7 @@ def recency_curve(
     >>> rl.recency_curve(rl.simulate(users=20, items=50, events=1000), bins=8).shape
     (8, 6)
     """
+    require_log(log)
     settings = preset_named(preset)
     log = settings.labelled(log)
     min_recency = settings.min_recency if min_recency is None else min_recency

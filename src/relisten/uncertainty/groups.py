@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from relisten.caching import cached
 from relisten.display import Printable
 from relisten.errors import InputError, ParameterError
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.progress import note
 from relisten.uncertainty.beta import Prior, hdi
@@ -64,6 +64,7 @@ class GroupedSurface(Reliability, Printable):
 
         The 200 largest groups get a surface. Other events, and null keys, read the overall one.
         """
+        require_log(log)
         overall = Surface.fit(log) if surface is None else surface
         if not isinstance(overall, Surface):
             raise ParameterError("Groups are shrunk toward a surface from Surface.fit.")

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import rel_entr, softmax
 
 from relisten import checks
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.progress import note
 from relisten.threads import map_threads
@@ -39,6 +39,7 @@ def typicality(log: Log) -> pl.DataFrame:
     >>> rl.typicality(rl.simulate(users=20, items=50, events=1000)).shape
     (20, 5)
     """
+    require_log(log)
     counts = _zone_counts(log)
     everyone = counts.sum(axis=(0, 1)) + 1e-9
     everyone /= everyone.sum()
@@ -66,6 +67,7 @@ def cluster_users(log: Log, clusters: int | None = None, *, seed: int = 0) -> pl
     >>> rl.cluster_users(rl.simulate(users=20, items=50, events=1000), clusters=2).columns
     ['user', 'cluster']
     """
+    require_log(log)
     if clusters is not None:
         checks.integer("clusters", clusters, most=MAX_CLUSTERS)
     random = np.random.default_rng(checks.integer("seed", seed, least=0))

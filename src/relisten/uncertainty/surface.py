@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from relisten import checks
 from relisten.caching import cached
 from relisten.errors import ParameterError
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.uncertainty.beta import Prior, posteriors
 from relisten.uncertainty.grid import Extent, Grid
@@ -84,6 +84,7 @@ class Surface(Reliability):
         - `preset`: "paper", "deezer" or "lastfm". Their priors are centred on 0.5, which discounts
           rare patterns: right for a weight, misleading as a probability.
         """
+        require_log(log)
         settings = preset_named(preset)
         log = settings.labelled(log)
         min_recency = settings.min_recency if min_recency is None else min_recency

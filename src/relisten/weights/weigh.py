@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from relisten import checks
 from relisten.errors import ParameterError
 from relisten.log.footprint import require_memory
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.matrix import stack
 from relisten.log.partition import Partition
 from relisten.uncertainty.surface import Reliability
@@ -69,6 +69,7 @@ def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) ->
     >>> rl.weigh(log, "sum-confidence", epsilon=0.1).to_frame().columns
     ['user', 'item', 'weight']
     """
+    require_log(log)
     # A surface also decides what is a skip, so every scheme has a use for it.
     warn_of_unused(scheme, settings.keys() - {"surface"})
     return all_weights(log, scheme, **settings)

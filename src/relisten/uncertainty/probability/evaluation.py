@@ -8,7 +8,7 @@ import polars as pl
 from relisten import checks
 from relisten.display import Printable
 from relisten.errors import InputError
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.uncertainty.beta import hdi
 from relisten.uncertainty.probability.predict import Walk
 
@@ -62,6 +62,7 @@ def evaluate_listen_probability(log: Log, test_share: float = 0.3) -> Probabilit
     >>> rl.evaluate_listen_probability(rl.simulate(users=5, items=20, events=100)).events
     30
     """
+    require_log(log)
     checks.positive("test_share", test_share, most=0.99)
     if len(log) < 2:
         raise InputError("The log needs at least two events: an earlier one and a later one.")

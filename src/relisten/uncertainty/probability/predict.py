@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from relisten.caching import cached
 from relisten.log.footprint import require_memory
-from relisten.log.log import Log
+from relisten.log.log import Log, require_log
 from relisten.log.lookup import artist_codes
 from relisten.log.partition import Partition
 from relisten.progress import track
@@ -39,6 +39,7 @@ def listen_probability(log: Log) -> pl.DataFrame:
     >>> rl.listen_probability(rl.simulate(users=5, items=20, events=100)).columns[-1]
     'probability'
     """
+    require_log(log)
     return log.events.with_columns(probability=Walk(log).probabilities())
 
 
