@@ -14,7 +14,7 @@ from relisten.recommend.forest import Forest
 from relisten.recommend.listeners import Scored
 from relisten.recommend.neighbours import SHRINKAGE, Linking, link_items
 from relisten.recommend.pairs import PAIR, Pairs
-from relisten.recommend.ragged import best
+from relisten.recommend.scoring import best
 from relisten.scorers import DecayedHistory, OwnCounts, WeightedALS
 
 PRIOR = Forest(np.array([1, 0, 0, 0], np.float32))

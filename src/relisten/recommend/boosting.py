@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from relisten.als.basis import one_blas_thread
+from relisten.ragged import offsets_of, places_of
 from relisten.recommend.forest import LEAVES, Forest
-from relisten.recommend.ragged import best, offsets_of, places_of
+from relisten.recommend.scoring import best
 
 FEWEST_HITS = 30
 """With fewer hits or misses than this, examples can neither teach a model nor judge one."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from relisten.ragged import find, keys_of, offsets_of
 from relisten.recommend.features import Situation
 from relisten.recommend.listeners import Listeners
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import Pairs
-from relisten.recommend.ragged import find, keys_of, offsets_of
 from relisten.recommend.ranker import Ranker
 from relisten.threads import map_threads
 

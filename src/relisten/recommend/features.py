@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.caching import cached
+from relisten.ragged import find, places_of
 from relisten.recommend.forest import Forest
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
-from relisten.recommend.ragged import best, find, places_of, products
+from relisten.recommend.scoring import best, products
 from relisten.recommend.trends import TRAITS
 from relisten.units import DAY, DAY_SECONDS
 

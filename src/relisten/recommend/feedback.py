@@ -7,7 +7,7 @@ import polars as pl
 
 from relisten.caching import cached
 from relisten.formats.batch import FEEDBACK_KINDS
-from relisten.recommend.ragged import keys_of, owners, spans
+from relisten.ragged import keys_of, owners, spans
 
 LOVE, BAN = FEEDBACK_KINDS.index("love"), FEEDBACK_KINDS.index("ban")
 UNDATED = -(2**63)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from relisten.caching import cached
+from relisten.ragged import keys_of, offsets_of, owners
 from relisten.recommend.feedback import keys_of_users
 from relisten.recommend.pairs import Pairs
-from relisten.recommend.ragged import keys_of, offsets_of, owners
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relisten.ragged import find, keys_of, offsets_of
 from relisten.recommend.features import Situation
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
 from relisten.recommend.offers import new_offers, repeat_offers, trending_offers
-from relisten.recommend.ragged import best, find, keys_of, offsets_of
+from relisten.recommend.scoring import best
 from relisten.threads import map_threads
 from relisten.units import DAY
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from relisten.jit import kernel
 from relisten.log.arrange import group
+from relisten.ragged import offsets_of, owners, places_of
 from relisten.recommend.listeners import Scored
-from relisten.recommend.pairs import DAY, Pairs
-from relisten.recommend.ragged import best, offsets_of, owners, places_of
+from relisten.recommend.pairs import Pairs
+from relisten.recommend.scoring import best
 from relisten.threads import map_threads
+from relisten.units import DAY
 
 SHRINKAGE = 5.0
 """Listeners added to every item, so that a chance meeting of rare items makes a weak link."""

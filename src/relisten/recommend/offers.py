@@ -3,10 +3,11 @@
 import numpy as np
 
 from relisten.als import top_k
+from relisten.ragged import find, keys_of, offsets_of, split_keys
 from relisten.recommend.features import Situation
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
-from relisten.recommend.ragged import best, find, keys_of, offsets_of, products, split_keys
+from relisten.recommend.scoring import best, products
 
 FROM_ALS, FROM_NEIGHBOURS, FROM_TRENDS, FROM_HISTORY = 50, 25, 25, 60
 

@@ -8,7 +8,7 @@ import numpy as np
 from relisten.growing import Growing
 from relisten.log.log import Log
 from relisten.log.partition import Partition
-from relisten.recommend.ragged import keys_of, owners, spans
+from relisten.ragged import keys_of, owners, spans
 from relisten.uncertainty.grid import Grid
 from relisten.uncertainty.surface import Reliability, Surface
 from relisten.units import DAY, DAY_SECONDS, SECOND

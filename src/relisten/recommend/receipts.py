@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.log.partition import Partition
-from relisten.recommend.ragged import find
+from relisten.ragged import find
 
 
 @dataclass(frozen=True, eq=False)

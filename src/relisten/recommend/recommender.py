@@ -18,6 +18,7 @@ from relisten.errors import ParameterError, RelistenError, UnknownIdError
 from relisten.log.clock import Time
 from relisten.log.ids import LONE_LISTENER
 from relisten.log.log import Log
+from relisten.ragged import places_of
 from relisten.recommend import posted, storage
 from relisten.recommend.directory import Directory, gathered, spelled
 from relisten.recommend.explaining import explain
@@ -25,7 +26,6 @@ from relisten.recommend.fitting import fit
 from relisten.recommend.listeners import Listeners
 from relisten.recommend.lists import KINDS, SOURCES, Request, make_lists
 from relisten.recommend.model import Model
-from relisten.recommend.ragged import places_of
 from relisten.recommend.similarity import most_similar
 from relisten.recommend.taste import factorise
 from relisten.recommend.updating import updated

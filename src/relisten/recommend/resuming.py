@@ -8,9 +8,9 @@ import numpy as np
 from relisten.caching import cached
 from relisten.log.history import History, trace
 from relisten.log.partition import Partition
+from relisten.ragged import keys_of
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import PAIR, Pairs
-from relisten.recommend.ragged import keys_of
 from relisten.units import DAY_SECONDS, SECOND
 from relisten.weights.evidence import Evidence
 from relisten.weights.schemes import PAPER_SCHEMES, SCHEMES

@@ -3,9 +3,9 @@
 import numpy as np
 
 from relisten.als import top_k
+from relisten.ragged import places_of
 from relisten.recommend.listeners import Scored
 from relisten.recommend.model import Model
-from relisten.recommend.ragged import places_of
 
 FEWEST_USERS = 10
 """With fewer, all the items of a user have nearly the same factors."""

@@ -12,6 +12,7 @@ from relisten import checks
 from relisten.errors import InputError, ParameterError
 from relisten.log.clock import Clock
 from relisten.log.ids import NAME_COLUMNS
+from relisten.ragged import split_keys
 from relisten.recommend import file
 from relisten.recommend.directory import Directory
 from relisten.recommend.features import FEATURES
@@ -21,7 +22,6 @@ from relisten.recommend.forest import LEAVES, Forest
 from relisten.recommend.model import Model
 from relisten.recommend.neighbours import Links
 from relisten.recommend.pairs import LONGEST_HORIZON, PAIR, Lookup, Memory, Pairs
-from relisten.recommend.ragged import split_keys
 from relisten.recommend.ranker import Ranker
 from relisten.recommend.receipts import Receipts
 from relisten.recommend.taste import Taste

@@ -8,13 +8,13 @@ import numpy as np
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.progress import note, track
+from relisten.ragged import find, keys_of
 from relisten.recommend.boosting import Examples, fit_forest
 from relisten.recommend.features import FEATURES, PRIORS, Situation
 from relisten.recommend.forest import Forest
 from relisten.recommend.model import Model
 from relisten.recommend.offers import new_candidates, repeat_candidates
 from relisten.recommend.pairs import HORIZON_SHARE, LONGEST_HORIZON, Memory
-from relisten.recommend.ragged import find, keys_of
 from relisten.recommend.ranker import Ranker
 from relisten.recommend.taste import Taste
 from relisten.scorers.settings import Settings

@@ -9,11 +9,11 @@ from relisten.errors import InputError
 from relisten.log.log import Log
 from relisten.log.partition import Partition
 from relisten.progress import note, warn
+from relisten.ragged import find, keys_of, offsets_of, owners, split_keys
 from relisten.recommend.directory import spelled
 from relisten.recommend.feedback import Feedback, marks_of
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import PAIR, Pairs
-from relisten.recommend.ragged import find, keys_of, offsets_of, owners, split_keys
 from relisten.recommend.receipts import hashes_of
 from relisten.recommend.resuming import carry_on
 from relisten.recommend.taste import Taste

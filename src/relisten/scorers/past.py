@@ -11,6 +11,7 @@ from relisten.als import Confidence
 from relisten.caching import cached
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.ragged import keys_of
 from relisten.scorers.settings import Settings
 from relisten.uncertainty.surface import Surface
 from relisten.units import DAY, SECOND
@@ -62,8 +63,8 @@ class Past:
 
     def has(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         """Whether each of these distinct pairs has an event."""
-        known = self.pair_user.astype(np.int64) << 32 | self.seen.indices
-        return np.isin(user.astype(np.int64) << 32 | item, known, assume_unique=True)
+        known = keys_of(self.pair_user, self.seen.indices)
+        return np.isin(keys_of(user, item), known, assume_unique=True)
 
     @property
     def days(self) -> float:
