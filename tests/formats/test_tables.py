@@ -144,7 +144,9 @@ def test_a_stray_quote_swallows_no_rows(save, events):
     assert events(save("plays.csv", content))["item"].to_list() == items
 
 
-@pytest.mark.parametrize("late", ["007", "NA", "9223372036854775807", "9999999999999999999", "1.5"])
+@pytest.mark.parametrize(
+    "late", ["007", "+7", "-0", "1e3", "NA", "9223372036854775807", "9999999999999999999", "1.5"]
+)
 def test_an_odd_id_far_down_a_file_of_numbers_survives(save, small_blocks, late):
     items = [*map(str, range(100)), late, *map(str, range(100, 150))]
     content = "item,time,played\n" + "".join(f"{item},{at},30.5\n" for at, item in enumerate(items))
@@ -171,3 +173,9 @@ def test_names_that_are_patterns_elsewhere_are_plain_names(save, events):
 
 def test_ids_that_are_bytes(events):
     assert events(pl.DataFrame({"item": [b"\xff\x01"], "time": 1}))["item"].to_list() == ["ff01"]
+
+
+@pytest.mark.parametrize("zone", ["+01", "+0100", "+01:00"])
+def test_an_offset_may_lack_its_colon_or_its_minutes(save, zone):
+    log = rl.read(save("plays.csv", f"item,time\na,2024-03-09 19:20:00{zone}\n"))
+    assert log.events["time"].to_list() == [datetime(2024, 3, 9, 18, 20, tzinfo=UTC)]

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
+import numpy as np
 import polars as pl
 
-from relisten.formats import digits, formulas, text
-from relisten.formats.cells import Grid
+from relisten.formats import formulas, text
 from relisten.formats.files import File
 from relisten.formats.layout import Layout
 from relisten.formats.table import MAX_COLUMNS, Chunk, NotALogError, Piece, Table, distinct_names
@@ -32,6 +32,8 @@ class Dialect:
     names: list[str]
     lines_before: int = 0
     quoted: bool = True
+    padded: bool = False
+    """A space follows each separator, and so comes before any quote."""
 
 
 def open_delimited(
@@ -89,7 +91,9 @@ def _from_header(lines: list[str], familiarity: Familiarity) -> Dialect:
     numbers = [str(position) for position in range(1, len(names) + 1)]
     if familiarity(numbers) > familiarity(names):
         return Dialect(separator, numbers, row)
-    return Dialect(separator, distinct_names(names), row + 1)
+    padded = separator != " " and any(f'{separator} "' in line for line in lines)
+    padded |= f"{separator} " in lines[row]
+    return Dialect(separator, distinct_names(names), row + 1, padded=padded)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -129,7 +133,11 @@ def _parse(
     likely_types: dict[str, pl.DataType],
     origin: str,
 ) -> Chunk:
-    rows = _parse_regular(block, dialect, wanted, likely_types)
+    rows = None
+    if likely_types and not _may_respell_ids(block):
+        rows = _parse_regular(block, dialect, wanted, likely_types)
+    if rows is None:
+        rows = _parse_regular(block, dialect, wanted, {})
     if rows is None:
         with text.decoding(origin, "utf-8"):
             rows = _parse_irregular(block.decode(), dialect, wanted)
@@ -140,22 +148,41 @@ def _parse(
     return Chunk(formulas.restore(whole) if b"'" in block else whole, malformed)
 
 
+def _may_respell_ids(block: bytes) -> bool:
+    """Whether a cell could hold 007, +7 or -0, which as numbers would become other ids."""
+    if b"+" in block or b"-" in block or re.match(rb"0\d", block):
+        return True
+    codes = np.frombuffer(block, np.uint8)
+    digit = codes - ord("0") < 10
+    outside = ~(digit[:-2] | (codes[:-2] == ord(".")))
+    return bool((outside & (codes[1:-1] == ord("0")) & digit[2:]).any())
+
+
 def _parse_regular(
-    block: bytes, dialect: Dialect, wanted: Sequence[str], likely_types: dict[str, pl.DataType]
+    block: bytes, dialect: Dialect, wanted: Sequence[str], types: dict[str, pl.DataType]
 ) -> pl.DataFrame | None:
     """Parse at full speed, if each line is one row and any quotes are where they belong."""
-    if (grid := Grid.of(block, dialect.separator, dialect.quoted)) is None:
+    has_quotes = dialect.quoted and b'"' in block
+    if has_quotes and dialect.padded:
         return None
-    columns = {}
-    for place, name in enumerate([*dialect.names, OVERFLOW]):
-        if name in wanted or name == OVERFLOW:
-            cells = grid.column(place)
-            typed = digits.parse_as(cells, likely_types[name]) if name in likely_types else None
-            try:
-                columns[name] = cells.as_text() if typed is None else typed
-            except pl.exceptions.ComputeError:
-                return None
-    return pl.DataFrame(columns)
+    names = [*dialect.names, OVERFLOW]
+    try:
+        rows = pl.read_csv(
+            block,
+            has_header=False,
+            separator=dialect.separator,
+            quote_char='"' if has_quotes else None,
+            schema={name: types.get(name, pl.String) for name in names},
+            columns=sorted(names.index(name) for name in [*wanted, OVERFLOW]),
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    if has_quotes and rows.height != block.count(b"\n") + (not block.endswith(b"\n")):
+        return None
+    return rows
 
 
 def _parse_irregular(block: str, dialect: Dialect, wanted: Sequence[str]) -> pl.DataFrame:

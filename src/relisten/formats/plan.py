@@ -16,7 +16,7 @@ from relisten.formats.layout import TABLE, Layout
 from relisten.formats.options import Columns, option
 from relisten.formats.reading import CHECKED, RESERVED, Reading, cells_of, checked
 from relisten.formats.table import Chunk, NotALogError, Piece, Table, key
-from relisten.formats.times import ISO, Clock, settle_clock
+from relisten.formats.times import Clock, settle_clock
 from relisten.threads import map_threads
 from relisten.units import SECOND
 
@@ -76,17 +76,19 @@ def plan(
 
 def _likely_types(reading: Reading, rows: pl.DataFrame) -> dict[str, pl.DataType]:
     """The types to try first. A whole number loses nothing as one, whatever its column is for."""
-    types: dict[str, pl.DataType] = dict.fromkeys(rows.columns, pl.Int64())
     uses = Counter([*reading.roles.values(), *reading.context.values()])
     sole = {role: name for role, name in reading.roles.items() if uses[name] == 1}
-    if "played" in sole and reading.decimal_mark == ".":
-        types[sole["played"]] = pl.Float64()
-    if "time" in sole and "clock" not in reading.roles:
-        first = str(rows[sole["time"]].first(ignore_nulls=True))
-        if ISO.fullmatch(first):
-            types[sole["time"]] = pl.Datetime("us")
-        elif "." in first:
-            types[sole["time"]] = pl.Float64()
+    fractional = [sole.get("played")] if reading.decimal_mark == "." else []
+    types: dict[str, pl.DataType] = {}
+    for column in rows:
+        dtype = pl.Float64() if column.name in fractional else pl.Int64()
+        sample = column.alias("sample").head(1000).drop_nulls()
+        if (
+            sample.dtype == pl.String
+            and len(sample)
+            and not sample.cast(dtype, strict=False).has_nulls()
+        ):
+            types[column.name] = dtype
     return types
 
 

@@ -8,8 +8,6 @@ import polars as pl
 
 from relisten.errors import InputError
 from relisten.formats import values
-from relisten.formats.cells import Cells
-from relisten.formats.digits import iso_times
 from relisten.formats.options import MICROSECONDS, Columns, option
 from relisten.units import DAY, SECOND
 
@@ -35,7 +33,7 @@ SPELLED = rf"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?:(?<sign>[+\-−])(?<zone_hours>[0-9]{{1,2}}):?(?<zone_minutes>[0-9]{{2}})?)?
     (?:\s?utc|\[[a-z_/]+\])?$"""
 COMPACT = r"^([0-9]{4})([01][0-9])([0-3][0-9])(?:t?([0-2][0-9])([0-5][0-9])([0-5][0-9]))?(z?)$"
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?")
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?)?")
 """Parsed many times faster than by SPELLED, to the same result."""
 
 
@@ -83,8 +81,8 @@ class Clock:
 
     def _from_text(self, text: pl.Series) -> pl.Series:
         first = str(text.first(ignore_nulls=True))
-        if ISO.fullmatch(first):
-            times = iso_times(Cells.of(text)).alias(text.name)
+        if form := _iso_format(first):
+            times = _from_iso(text, form)
         elif self.unit != "compact" and re.fullmatch(r"[\d.]+", first):
             times = self._from_numbers(values.as_numbers(text))
         else:
@@ -109,9 +107,9 @@ def settle_clock(
     if column.dtype.is_temporal():
         return _calendar_clock(sample, coarse=column.dtype == pl.Date)
     text = values.as_text(sample)
-    if ISO.fullmatch(str(text.first())) and not iso_times(Cells.of(text)).has_nulls():
-        has_seconds = text.str.contains(r"[T ]..:..:").any()
-        return _calendar_clock(sample, columns.time_unit, columns.date_order, not has_seconds)
+    form = _iso_format(str(text.first()))
+    if form and not _from_iso(text, form).has_nulls():
+        return _calendar_clock(sample, columns.time_unit, columns.date_order, "%S" not in form)
     if not columns.time_unit and _is_compact(text):
         return Clock("compact", coarse=bool((text.str.len_bytes() == 8).all()))
     numbers = values.as_numbers(sample).cast(pl.Float64).drop_nulls()
@@ -174,6 +172,20 @@ def _scaled(numbers: pl.Series, unit: str) -> pl.Series:
     if unit == "ns":
         return whole // 1000
     return values.within(whole, -LATEST // int(factor), LATEST // int(factor)) * int(factor)
+
+
+def _iso_format(time: str) -> str | None:
+    if not (match := ISO.fullmatch(time)):
+        return None
+    divider, seconds, fraction, zone = match.groups()
+    clock = f"{divider}%H:%M{':%S' * bool(seconds)}{'%.f' * bool(fraction)}" if divider else ""
+    return f"%Y-%m-%d{clock}{'Z' if zone == 'Z' else '%#z' * bool(zone)}"
+
+
+def _from_iso(text: pl.Series, form: str) -> pl.Series:
+    times = text.str.to_datetime(form, time_unit="us", strict=False, cache=False).dt.epoch("us")
+    # The format also takes 01-02-03, as the year 1.
+    return values.within(times, -25_567 * DAY, LATEST)
 
 
 def _is_compact(text: pl.Series) -> bool:
