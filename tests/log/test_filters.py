@@ -49,3 +49,8 @@ def test_times_must_suit_the_clock():
     for log, since in ((dated, "2024"), (dated, 1.7e12), (rl.read(PLAYS), "2024-03-05")):
         with pytest.raises(rl.ParameterError, match="since"):
             rl.filter_log(log, since=since)
+
+
+def test_gaps_that_a_filter_has_widened_are_not_taken_for_listens():
+    with pytest.raises(rl.ParameterError, match="widened"):
+        rl.Surface.fit(rl.filter_log(rl.read(PLAYS), max_listens=2), preset="lastfm")

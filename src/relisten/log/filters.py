@@ -12,6 +12,7 @@ from relisten.log.footprint import require_memory
 from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.log.recode import with_items, with_users
+from relisten.log.skips import Thinning
 
 
 def filter_log(
@@ -45,7 +46,7 @@ def filter_log(
     given = log
     if burn_in is not None:
         early = log.between(stop=log.clock.microseconds("burn_in", burn_in)).totals.item_events > 0
-        log = _keep(log, "item seen during burn_in", lambda part: ~early[part.item])
+        log = _keep(log, Thinning.BURN_IN, lambda part: ~early[part.item])
     if since is not None or until is not None:
         start = None if since is None else log.clock.microseconds("since", since)
         stop = None if until is None else log.clock.microseconds("until", until)
@@ -59,18 +60,18 @@ def filter_log(
         )
     if max_listens is not None:
         most = checks.integer("max_listens", max_listens)
-        log = _keep_pairs(log, "pair over max_listens", lambda p: p.history.pair_listens <= most)
+        log = _keep_pairs(log, Thinning.HEAVY_PAIR, lambda p: p.history.pair_listens <= most)
     if drop_single_listens:
         log = _keep_pairs(
             log,
-            "pair with a single listen",
+            Thinning.SINGLE_LISTEN,
             lambda part: (part.sum_by_pair() > 1) | (part.history.pair_listens == 0),
         )
     return log if log is given else _without_emptied(log, given)
 
 
 def _counted(log: Log, reason: str, rows: int) -> Log:
-    dropped = Counter(log.dropped) + Counter({reason: rows})
+    dropped = Counter(log.dropped) + Counter({str(reason): rows})
     return replace(log, provenance=replace(log.provenance, dropped=dict(dropped)))
 
 
@@ -97,7 +98,7 @@ def _core(log: Log, min_user_items: int, min_item_users: int) -> Log:
             break
         user, item = user[~going], item[~going]
     log = _keep(log, "user under min_user_items", lambda part: ~few_at_first[part.user])
-    log = _keep(log, "item under min_item_users", lambda part: ~few_users[part.item])
+    log = _keep(log, Thinning.RARE_ITEM, lambda part: ~few_users[part.item])
     return _keep(log, "user under min_user_items", lambda part: ~few_items[part.user])
 
 

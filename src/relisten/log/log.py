@@ -14,7 +14,7 @@ from relisten.errors import ParameterError
 from relisten.log.budget import MB, Budget
 from relisten.log.clock import Clock
 from relisten.log.partition import LazyPartitions, Partition, RemotePartitions
-from relisten.log.skips import LISTEN_SECONDS, label_by_gaps
+from relisten.log.skips import LISTEN_SECONDS, Thinning, label_by_gaps
 from relisten.log.totals import Counts, Totals
 from relisten.progress import track
 from relisten.threads import map_threads
@@ -183,6 +183,11 @@ class Log:
         """This log with the paper's rule for scrobbles, unless it has that rule already."""
         if self.provenance.gap_threshold is not None:
             return self
+        if any(reason in self.provenance.dropped for reason in Thinning):
+            raise ParameterError(
+                "Skips cannot be told from gaps once a filter has widened them. Read the log with "
+                '--skips gaps (in Python, skips="gaps"), and then filter it.'
+            )
         threshold = checks.number("threshold", threshold, most=1e9)
         rule = f"the user's next event came within {threshold:g} s"
         return replace(

@@ -1,6 +1,7 @@
 """How an event comes to count as a listen or a skip."""
 
 from dataclasses import replace
+from enum import StrEnum
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,15 @@ from relisten.units import SECOND
 LISTEN_SECONDS = 30.0
 BY_TIME_PLAYED = "played for under"
 NO_SKIPS = "none: the log does not record skips, so every event is a listen"
+
+
+class Thinning(StrEnum):
+    """The reasons for which filters take events out from between others, which widens the gaps."""
+
+    BURN_IN = "item seen during burn_in"
+    RARE_ITEM = "item under min_item_users"
+    HEAVY_PAIR = "pair over max_listens"
+    SINGLE_LISTEN = "pair with a single listen"
 
 
 def listened_rule(events: pl.DataFrame, threshold: float) -> tuple[pl.Expr, str]:
