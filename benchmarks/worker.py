@@ -45,6 +45,8 @@ def measured(case: Case, jobs: list[str], cap: float) -> Iterator[tuple[str, Fig
                     break
                 figures = receiver.recv()
                 yield waiting.pop(0), figures
+            else:
+                worker.join()
         except EOFError:
             yield waiting.pop(0), {"failure": "failed"}
         finally:
