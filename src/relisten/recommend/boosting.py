@@ -83,6 +83,8 @@ def fit_forest(windows: list[Examples], prior: Forest, seed: int, ridge: float =
 def _steps_earned(qualities: list[np.ndarray]) -> int:
     """Trees overfit most easily, so they have to win by a standard error."""
     simple, linear, *trees = qualities
+    if len(simple) == 1:  # One list is too noisy a judge.
+        return 1
     steps, leader = (2, linear) if linear.sum() > simple.sum() else (1, simple)
     for gain in (quality - leader for quality in trees):
         if gain.mean() > gain.std() / len(gain) ** 0.5:
