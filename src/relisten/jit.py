@@ -1,7 +1,13 @@
 """How hot loops are compiled: without the GIL, and cached on disk."""
 
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from numbers import Number
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,8 +27,7 @@ _NOWHERE_TO_CACHE = (
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` with Numba on its first call.
 
-    Numba checks its cache against the kernel's own file only, so a kernel and all that it calls
-    belong in one file.
+    A kernel may use the kernels, intrinsics and numbers that its module imports by name.
     """
     # Nothing calls a kernel through a C pointer, and building that wrapper takes time.
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -35,7 +40,13 @@ def kernel(function: Function, **options: Any) -> Function:
 
 
 class _Cache(caching.FunctionCache):
-    """Numba's own, except that it loads compiled code without first loading the whole compiler."""
+    """Numba's own, except that it loads compiled code without first loading the whole compiler,
+    and goes stale with any file that the code was made from, not only the kernel's.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _stamp(function.__module__)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
@@ -45,6 +56,30 @@ class _Cache(caching.FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # On a full disk, the next process compiles again.
             super().save_overload(sig, data)
+
+
+@cache
+def _stamp(name: str) -> bytes:
+    """A digest of a module's source and numbers, and of the compiled modules that it draws on."""
+    module = sys.modules[name]
+    digest = hashlib.sha256(_source(name))
+    for value in vars(module).values():
+        origin = getattr(value, "__name__" if inspect.ismodule(value) else "__module__", None)
+        if isinstance(value, Number):
+            digest.update(repr(value).encode())
+        elif origin and origin != name and _holds_compiled_code(origin):
+            digest.update(_stamp(origin))
+    return digest.digest()
+
+
+def _holds_compiled_code(name: str) -> bool:
+    ours = name.startswith("relisten.") and name != __name__
+    return ours and any(word in _source(name) for word in (b"from numba", b"relisten.jit"))
+
+
+@cache
+def _source(name: str) -> bytes:
+    return Path(inspect.getfile(sys.modules[name])).read_bytes()
 
 
 class _Announcer(event.Listener):
