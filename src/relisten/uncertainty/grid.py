@@ -158,15 +158,19 @@ def _place(
     clamp: bool,
     cells: np.ndarray,
 ) -> None:
-    bins = len(edges) - 1
+    bins, least, greatest = len(edges) - 1, edges[0], edges[-1]
+    origin = math.log(least)
+    scale = bins / max(math.log(greatest) - origin, 1e-9)
     for event in range(len(cells)):
         count, seconds = playcount[event], recency[event]
-        found, span = 0, bins
-        while span > 1:
-            half = span >> 1
-            found += half * (seconds >= edges[found + half])
-            span -= half
-        inside = (count <= cap) & (seconds >= edges[0]) & (seconds <= edges[bins])
+        clamped = np.fmin(np.fmax(seconds, least), greatest)
+        # Edges are log-spaced, so this guess is right but for rounding. A search is far slower.
+        found = min(max(int((math.log(clamped) - origin) * scale), 0), bins - 1)
+        while (clamped < edges[found]) & (found > 0):
+            found -= 1
+        while (clamped >= edges[found + 1]) & (found < bins - 1):
+            found += 1
+        inside = (count <= cap) & (seconds == clamped)
         placed = (count > 0) & (clamp | inside)
         cells[event] = placed * (1 + (min(count, cap) - 1) * bins + found)
 
@@ -181,10 +185,9 @@ def _tally(
     tally: np.ndarray,
 ) -> None:
     for event in range(len(cells)):
-        seconds = recency[event] if recency[event] > least else least
         tally[cells[event], 0] += 1
         tally[cells[event], 1] += listened[event]
-        tally[cells[event], 2] += min(seconds, greatest)
+        tally[cells[event], 2] += np.fmin(np.fmax(recency[event], least), greatest)
 
 
 @kernel
