@@ -14,7 +14,7 @@ from relisten.formats.times import Clock
 
 IDENTITY = ("user", "item", "artist", "title")
 EVENT_COLUMNS = (*IDENTITY, "time", "start", "listened", "played", "skipped", "split")
-RESERVED = (*EVENT_COLUMNS, "playcount", "recency", "kind", "stamp", "origin", "repeatable")
+RESERVED = (*EVENT_COLUMNS, "playcount", "recency", "kind", "stamp", "origin")
 FLAGGED = ("love", "ban")
 """The kinds of feedback that a play's own row may mark."""
 CHECKED = {

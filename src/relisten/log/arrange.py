@@ -8,15 +8,16 @@ import polars as pl
 from relisten.jit import kernel
 from relisten.log.partition import Partition
 
-_BOOKKEEPING = ("user", "item", "time", "listened", "origin", "repeatable")
+_BOOKKEEPING = ("user", "item", "time", "listened", "origin")
+_OPTIONAL = pl.DataFrame(schema={"played": pl.Float32, "origin": pl.UInt32})
 
 
 def arrange(rows: pl.DataFrame, users: range) -> tuple[Partition, Counter[str]]:
     """The Partition of all the `rows` of `users`, and the rows that it leaves out, by reason.
 
-    `rows` is in input order, with codes in `user` and `item`, and `time`, `listened`, `origin` (a
-    number for each file) and `repeatable` (whether a file's equal rows are separate plays).
-    `start` is the start of play where `time` is not. Other columns are carried along.
+    `rows` is in input order, with codes in `user` and `item`, and `time` and `listened`. `origin`
+    numbers the files whose equal rows are separate plays, if there are any. `start` is the start
+    of play where `time` is not. Other columns are carried along.
     """
     order, offsets = group(rows["user"].to_numpy() - users.start, len(users))
     time = rows["time"].to_numpy()[order]
@@ -31,9 +32,19 @@ def arrange(rows: pl.DataFrame, users: range) -> tuple[Partition, Counter[str]]:
         never_backwards = pl.min_horizontal("start", "time").cum_max().over("user")
         rows = rows.with_columns(time=never_backwards, stamp="time").drop("start")
     item, time, listened = (rows[name].to_numpy() for name in ("item", "time", "listened"))
-    details = rows.drop(_BOOKKEEPING).to_dict()
+    details = rows.drop(_BOOKKEEPING, strict=False).to_dict()
     partition = Partition(users.start, offsets, item, time, listened, details)
     return partition, +Counter({"duplicate": len(duplicates)})
+
+
+def arrange_feedback(rows: pl.DataFrame) -> pl.DataFrame:
+    """All the coded feedback of some users, by user and time, with each row once."""
+    rows = rows.unique(maintain_order=True).sort("user", "time", maintain_order=True)
+    if not rows["time"].has_nulls():
+        return rows
+    # A library's undated love is the same love as a dated one in another file.
+    is_dated = pl.col("time").is_not_null()
+    return rows.filter(is_dated | ~is_dated.any().over("user", "item", "kind"))
 
 
 def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,13 +65,14 @@ def _duplicates(rows: pl.DataFrame) -> np.ndarray:
     )
     if twins.is_empty():
         return np.zeros(0, np.uint32)
-    played = pl.col("played") if "played" in rows.columns else pl.lit(None, pl.Float32)
+    twins = pl.concat([twins, _OPTIONAL], how="diagonal_relaxed")
     # Where equal rows are separate plays, the nth in one file is the nth in another.
-    twins = twins.with_columns(length=played, variant=pl.when("repeatable").then(played))
-    nth = pl.when("repeatable").then(pl.col("row").cum_count().over(*same, "variant", "origin"))
+    repeatable = pl.when(pl.col("origin").is_not_null())
+    twins = twins.with_columns(variant=repeatable.then("played"))
+    nth = repeatable.then(pl.col("row").cum_count().over(*same, "variant", "origin"))
     return (
         twins.with_columns(nth=nth.otherwise(1))
-        .sort("length", "listened", descending=True, nulls_last=True, maintain_order=True)
+        .sort("played", "listened", descending=True, nulls_last=True, maintain_order=True)
         .filter(~pl.struct(*same, "variant", "nth").is_first_distinct())["row"]
         .to_numpy()
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +11,8 @@ import polars as pl
 from relisten import checks
 from relisten.caching import cached
 from relisten.errors import InputError
-from relisten.formats.batch import Batch
-from relisten.log.arrange import arrange, group
+from relisten.formats.batch import FEEDBACK_KINDS, Batch
+from relisten.log.arrange import arrange, arrange_feedback, group
 from relisten.log.clock import Clock
 from relisten.log.ids import NAME_COLUMNS, IdCoder, Ids
 from relisten.log.log import Log, Provenance
@@ -24,10 +24,9 @@ PARTITION_EVENTS = 250_000
 """Small enough for a partition's arrays to stay in cache, and for threads to share the work."""
 
 _CODED = {"user": pl.Int32, "item": pl.Int32, "time": pl.Int64}
-_NO_FEEDBACK = pl.DataFrame(schema=_CODED | {"kind": pl.String})
-_NO_EVENTS = pl.DataFrame(
-    schema=_CODED | {"listened": pl.Boolean, "origin": pl.UInt32, "repeatable": pl.Boolean}
-)
+_KINDS = pl.Enum(FEEDBACK_KINDS)
+_NO_FEEDBACK = pl.DataFrame(schema=_CODED | {"kind": _KINDS})
+_NO_EVENTS = pl.DataFrame(schema=_CODED | {"listened": pl.Boolean})
 
 
 @dataclass(frozen=True)
@@ -37,15 +36,17 @@ class Draft:
     rows: pl.DataFrame
     user_book: int
     item_book: int
-    constants: dict[str, pl.Expr]
-    """Columns that are the same in every row, which take no room until they are needed."""
+    origin: int | None = None
+    """The number of the file, if its equal rows are separate plays."""
 
     def coded(self, users: Ids, items: Ids) -> pl.DataFrame:
-        return self.rows.with_columns(
+        rows = self.rows.with_columns(
             user=users.codes[self.user_book].take(self.rows["user"].to_numpy()),
             item=items.codes[self.item_book].take(self.rows["item"].to_numpy()),
-            **self.constants,
         )
+        if self.origin is None:
+            return rows
+        return rows.with_columns(origin=pl.lit(self.origin, pl.UInt32))
 
 
 class Intake:
@@ -89,15 +90,9 @@ class Intake:
     def log(self, partitions: Sequence[Partition]) -> Log:
         """The Log of `partitions`, which were arranged from the drafts."""
         users, items = self.ids
-        given = pl.concat(
-            [_NO_FEEDBACK, *(draft.coded(users, items) for draft in self.feedback)], how="diagonal"
-        ).select(_NO_FEEDBACK.columns)
-        feedback = given.unique(maintain_order=True).sort("user", "time", maintain_order=True)
-        if feedback["time"].has_nulls():
-            # A library's undated love is the same love as a dated one in another file.
-            is_dated = pl.col("time").is_not_null()
-            feedback = feedback.filter(is_dated | ~is_dated.any().over("user", "item", "kind"))
-        dropped = self.dropped + Counter({"duplicate feedback": given.height - feedback.height})
+        feedback = self._settled_feedback()
+        repeated = self.feedback_rows - feedback.height
+        dropped = self.dropped + Counter({"duplicate feedback": repeated})
         formats, skip_rule = ", ".join(self._formats), "; ".join(self._skip_rules) or NO_SKIPS
         return Log(
             partitions,
@@ -107,6 +102,15 @@ class Intake:
             self.clock,
             Provenance(formats, skip_rule, dict(dropped), coarse_clock=self._coarse_clock),
         )
+
+    def _settled_feedback(self) -> pl.DataFrame:
+        """For a few users at a time, since sorting takes several times the room of the rows."""
+        users, items = self.ids
+        coded = (draft.coded(users, items) for draft in self.feedback)
+        given = join([_NO_FEEDBACK, *coded]).select(_NO_FEEDBACK.columns)
+        counts = np.bincount(given["user"].to_numpy(), minlength=users.table.height)
+        pieces = deal(given, user_ranges(counts, PARTITION_EVENTS)).values()
+        return join(map_threads(arrange_feedback, pieces or [given])).cast({"kind": pl.String})
 
     def _admit(self, batch: Batch) -> Batch:
         """Take note of a batch, in the order of the input."""
@@ -130,24 +134,21 @@ class Intake:
         """A batch's feedback, its events and their rule for skips. Any thread may make them."""
         feedback = None
         if batch.feedback is not None and batch.feedback.height:
-            feedback = self._draft(batch, batch.feedback)
+            feedback = self._draft(batch, batch.feedback.cast({"kind": _KINDS}))
         if batch.events is None or not batch.events.height:
             return feedback, None, NO_SKIPS
         listened, rule = listened_rule(batch.events, self.threshold)
-        events = self._draft(
-            batch,
-            batch.events.with_columns(listened=listened),
-            origin=pl.lit(self._origins[batch.origin], pl.UInt32),
-            repeatable=pl.lit(batch.coarse_clock or self.keep_equal),
-        )
+        events = self._draft(batch, batch.events.with_columns(listened=listened))
+        if batch.coarse_clock or self.keep_equal:
+            events = replace(events, origin=self._origins[batch.origin])
         return feedback, events, rule
 
-    def _draft(self, batch: Batch, rows: pl.DataFrame, **constants: pl.Expr) -> Draft:
+    def _draft(self, batch: Batch, rows: pl.DataFrame) -> Draft:
         user_book, user = self.users.encode(rows, batch.untyped_ids)
         item_book, item = self.items.encode(rows, batch.untyped_ids)
         kept = {each.name: each for each in rows if each.name not in (*NAME_COLUMNS, "skipped")}
         coded = pl.DataFrame(kept | {"user": user, "item": item})
-        return Draft(coded, user_book, item_book, constants)
+        return Draft(coded, user_book, item_book)
 
 
 def build_log(

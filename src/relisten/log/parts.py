@@ -1,13 +1,13 @@
 """Partitions as Parquet files, one each."""
 
 import io
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from isal.isal_zlib import crc32
 
 from relisten.errors import InputError
 from relisten.log.clock import Clock
@@ -26,7 +26,7 @@ class Seal:
 
     @classmethod
     def of(cls, content: bytes) -> "Seal":
-        return cls(len(content), zlib.crc32(content))
+        return cls(len(content), crc32(content))
 
     def read(self, path: Path) -> bytes:
         try:
@@ -48,7 +48,7 @@ class Part(Seal):
     @classmethod
     def holding(cls, partition: Partition, content: bytes) -> "Part":
         stop_user = partition.first_user + len(partition.offsets) - 1
-        return cls(len(content), zlib.crc32(content), partition.first_user, stop_user)
+        return cls(len(content), crc32(content), partition.first_user, stop_user)
 
 
 @dataclass(frozen=True, eq=False)

@@ -181,7 +181,9 @@ def _arrange(
     def gather(bucket: int, own: Iterable[Any]) -> Iterator[tuple[int, Partition, Counter[str]]]:
         # The order of the input settles ties in time.
         pieces = [piece for _, piece in sorted(map(itemgetter(1), own), key=itemgetter(0))]
-        taken = join([empty, *pieces]).with_columns(origin=0, repeatable=repeatable)
+        taken = join([empty, *pieces])
+        if repeatable:
+            taken = taken.with_columns(origin=0)
         pieces.clear()
         dealt = deal(taken, buckets[bucket])
         for place, users in enumerate(buckets[bucket]):
