@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 
@@ -35,6 +36,15 @@ def test_filters_equal_their_definitions_and_count_what_they_drop(options, expec
     assert log.events.to_dicts() == reference.history(expected)
     assert sum(log.dropped.values()) == PLAYS.height - expected.height
     assert log.users.to_list() == sorted(set(expected["user"]))
+
+
+def test_a_chain_unravels_from_its_end_and_a_ring_stays():
+    link = np.arange(2000)
+    chain = pl.DataFrame({"user": link // 2, "item": (link + 1) // 2, "time": link})
+    ring = chain.with_columns(pl.col("user") + 5000, pl.col("item") % 1000 + 5000)
+    log = rl.filter_log(rl.read(chain, ring), min_user_items=2, min_item_users=2)
+    assert log.users.to_list() == list(range(5000, 6000))
+    assert len(log) == 2000
 
 
 def test_a_filter_may_leave_nothing():

@@ -49,7 +49,8 @@ def arrange_feedback(rows: pl.DataFrame) -> pl.DataFrame:
 
 def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     """A stable counting sort: the order of the rows, and where each group starts in it."""
-    order, offsets = np.empty(len(keys), np.uint32), np.zeros(groups + 2, np.int64)
+    order = np.empty(len(keys), np.uint32 if len(keys) < 2**32 else np.int64)
+    offsets = np.zeros(groups + 2, np.int64)
     _group(np.require(keys, np.int32, ["C", "W"]), order, offsets)
     return order, offsets[:-1]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from relisten import checks
 from relisten.log.clock import Time
+from relisten.log.core import too_rare
 from relisten.log.footprint import require_memory
 from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
@@ -85,18 +86,12 @@ def _keep_pairs(log: Log, reason: str, pairs: Callable[[Partition], np.ndarray])
 
 
 def _core(log: Log, min_user_items: int, min_item_users: int) -> Log:
-    """The largest part of `log` in which every user and every item has enough of the other."""
     require_memory(log, "Filtering by min_user_items and min_item_users", per_pair=24)
     pairs = log.map(lambda part: (part.pair_user, part.history.pair_item))
     user, item = map(np.concatenate, zip(*pairs, strict=True))
     few_at_first = np.bincount(user, minlength=len(log.users)) < min_user_items
-    while True:
-        few_items = np.bincount(user, minlength=len(log.users)) < min_user_items
-        few_users = np.bincount(item, minlength=len(log.items)) < min_item_users
-        going = few_items[user] | few_users[item]
-        if not going.any():
-            break
-        user, item = user[~going], item[~going]
+    shape = len(log.users), len(log.items)
+    few_items, few_users = too_rare(user, item, shape, (min_user_items, min_item_users))
     log = _keep(log, "user under min_user_items", lambda part: ~few_at_first[part.user])
     log = _keep(log, Thinning.RARE_ITEM, lambda part: ~few_users[part.item])
     return _keep(log, "user under min_user_items", lambda part: ~few_items[part.user])
