@@ -6,6 +6,7 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
+from relisten.formats.values import tidy
 from relisten.jit import kernel
 
 _RUN = 256
@@ -15,13 +16,14 @@ class Codebook:
     """Numbers the distinct rows of frames that share a schema of integers and text.
 
     A lone integer is its own key. Any other row is known by 128 bits of hash, which two of even a
-    billion rows share with a chance of 1e-21. The book keeps one copy of each distinct row.
+    billion rows share with a chance of 1e-21. The book keeps a tidy copy of each distinct row.
     """
 
     def __init__(self) -> None:
         self._slots = np.full(1024, -1, np.int32)
         self._entries = np.zeros((512, 3), np.int64)  # two halves of a key, and its count
         self._size = 0
+        self.text_bytes = 0
         self._distinct: list[tuple[int, pl.DataFrame]] = []  # after how many others, and the rows
         self._lock = Lock()
 
@@ -43,15 +45,18 @@ class Codebook:
                 np.add.at(self._entries[:, 2], codes, counts - 1)
         if len(first_rows) or not self._distinct:
             # Adding nothing makes a copy of the text, which would else keep the whole frame alive.
-            new = [c + "" if c.name in texts else c for c in frame[first_rows]]
-            self._distinct.append((known, pl.DataFrame(new)))
+            new = frame[first_rows].with_columns(tidy(pl.col(name)) + "" for name in texts)
+            with self._lock:
+                self._distinct.append((known, new))
+                self.text_bytes += sum(int(new[name].str.len_bytes().sum()) for name in texts)
         return codes
 
-    def rows(self) -> pl.DataFrame:
-        """The distinct rows, by number, and how often each was met (`count`)."""
-        in_order = sorted(self._distinct, key=itemgetter(0))
-        distinct = pl.concat([rows for _, rows in in_order], rechunk=True)
-        return distinct.with_columns(count=self._entries[: self._size, 2])
+    def close(self) -> pl.DataFrame:
+        """Hand over the distinct rows, by number, and how often each was met (`count`)."""
+        counts = self._entries[: self._size, 2].copy()
+        distinct = pl.concat(rows for _, rows in sorted(self._distinct, key=itemgetter(0)))
+        del self._slots, self._entries, self._distinct
+        return distinct.with_columns(count=counts)
 
     def _number(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The number of each key, and the rows at which new keys first stand."""
@@ -70,7 +75,8 @@ class Codebook:
         self._slots = np.full(8 * len(old), -1, np.int32)
         self._entries = np.zeros((2 * len(old), 3), np.int64)
         self._size = 0
-        self._number(old[:, 0].copy(), old[:, 1].copy())
+        for part in np.array_split(old, len(old) // 100_000 + 1):
+            self._number(part[:, 0].copy(), part[:, 1].copy())
         self._entries[: len(old)] = old
 
 
