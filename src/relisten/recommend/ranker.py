@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from relisten.recommend.forest import Forest
+from relisten.forest import Forest
 from relisten.recommend.neighbours import BROAD, CLOSE, Links, link_items
 from relisten.recommend.pairs import Pairs
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 
 from relisten import checks
 from relisten.errors import InputError, ParameterError
+from relisten.forest import LEAVES, Forest
 from relisten.log.clock import Clock
 from relisten.log.ids import NAME_COLUMNS
 from relisten.ragged import split_keys
@@ -18,7 +19,6 @@ from relisten.recommend.directory import Directory
 from relisten.recommend.features import FEATURES
 from relisten.recommend.feedback import MARK, Feedback
 from relisten.recommend.file import require
-from relisten.recommend.forest import LEAVES, Forest
 from relisten.recommend.model import Model
 from relisten.recommend.neighbours import Links
 from relisten.recommend.pairs import LONGEST_HORIZON, PAIR, Lookup, Memory, Pairs

@@ -1,22 +1,21 @@
 """Teaching the ranker on a log's own past: what was known at a time, and what came next."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from relisten.forest import Forest
 from relisten.log.log import Log
-from relisten.log.partition import Partition
 from relisten.progress import note, track
 from relisten.ragged import find, keys_of
 from relisten.recommend.boosting import Examples, fit_forest
 from relisten.recommend.features import FEATURES, PRIORS, Situation
-from relisten.recommend.forest import Forest
 from relisten.recommend.model import Model
 from relisten.recommend.offers import new_candidates, repeat_candidates
 from relisten.recommend.pairs import HORIZON_SHARE, LONGEST_HORIZON, Memory
 from relisten.recommend.ranker import Ranker
 from relisten.recommend.taste import Taste
+from relisten.scorers.periods import known_items_only, period, times_at
 from relisten.scorers.settings import Settings
 from relisten.threads import map_threads
 from relisten.units import DAY
@@ -37,15 +36,13 @@ def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, 
     """The forests for new items and for repeats, from a log that is in memory."""
     windows: list[dict[str, Examples]] = []
     lists = 0
-    for start, stop in track(list(_windows(log)), "Teaching the ranker"):
-        # A love with no date may have been given later.
-        past = replace(log, coded_feedback=log.coded_feedback.drop_nulls("time")).between(
-            stop=start
-        )
-        hits = np.sort(np.concatenate(list(log.between(start, stop).map(_heard_keys))))
-        users = np.intersect1d(hits >> 32, np.flatnonzero(past.totals.user_events))
+    for start, stop in track(_windows(log), "Teaching the ranker"):
+        past, code = known_items_only(period(log, None, start))
+        user, item = _heard(log.between(start, stop))
+        users = np.flatnonzero(np.bincount(user, minlength=len(log.users)) * past.totals.user_events)
         if len(users) and past.totals.item_listens.any():
             users = np.sort(np.random.default_rng(seed).permutation(users)[:WINDOW_LISTS])
+            hits = np.sort(keys_of(user, code[item]))
             model = Model.of(past, memory, Taste.fit(past, settings, seed, memory.surface))
             windows.append(_examples(model, users, hits))
             lists += len(users)
@@ -62,24 +59,23 @@ def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, 
     return forests
 
 
-def _windows(log: Log) -> Iterator[tuple[int, int]]:
+def _windows(log: Log) -> list[tuple[int, int]]:
     """Each holds HORIZON_SHARE of the events, but lasts no longer than LONGEST_HORIZON."""
-    times = np.concatenate(list(log.map(lambda part: part.time)))
-    times.sort()
-
-    def back(steps: float) -> int:
-        # Counted from just short of the end, since a few times may lie far in the future.
-        by_days = times[int(0.999 * len(times))] - round(steps * LONGEST_HORIZON * DAY)
-        return int(max(times[int((1 - steps * HORIZON_SHARE) * len(times))], by_days))
-
-    starts = {back(steps): steps for steps in reversed(STEPS_BACK)}
-    for start, steps in reversed(starts.items()):
-        yield start, back(steps - 1) if steps > 1 else int(times[-1]) + 1
+    steps = sorted({*STEPS_BACK, *(steps - 1 for steps in STEPS_BACK)} - {0})
+    # Days are counted from just short of the end, since a few times may lie far in the future.
+    end, late, *by_share = times_at(log, [1, 0.999, *(1 - HORIZON_SHARE * n for n in steps)])
+    back = {0.0: end + 1} | {
+        n: max(time, late - round(n * LONGEST_HORIZON * DAY))
+        for n, time in zip(steps, by_share, strict=True)
+    }
+    starts = {back[n]: n for n in reversed(STEPS_BACK)}
+    return [(start, back[n - 1]) for start, n in reversed(starts.items())]
 
 
-def _heard_keys(partition: Partition) -> np.ndarray:
-    history = partition.history
-    return keys_of(partition.pair_user, history.pair_item)[history.pair_listens > 0]
+def _heard(log: Log) -> tuple[np.ndarray, np.ndarray]:
+    """The user and item of each listen."""
+    user = np.concatenate([part.user[part.listened] for part in log.partitions])
+    return user, np.concatenate([part.item[part.listened] for part in log.partitions])
 
 
 def _examples(model: Model, users: np.ndarray, hits: np.ndarray) -> dict[str, Examples]:

@@ -1,6 +1,8 @@
 """A linear model with boosted trees on top, as plain arrays. Scoring needs no XGBoost."""
 
+import json
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +38,24 @@ class Forest:
         trees, nodes = (self.feature, self.threshold, self.leaf), np.empty(BLOCK_ROWS, np.uint8)
         _add_up(np.ascontiguousarray(features), self.linear, *trees, nodes, margins)
         return margins
+
+
+def planted(linear: np.ndarray, booster: Any) -> Forest:
+    """The trees of an XGBoost booster on top of `linear`."""
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+    shape = len(trees), LEAVES
+    feature, threshold, leaf = (np.zeros(shape, dtype) for dtype in ("u1", "f4", "f4"))
+    for index, tree in enumerate(trees):
+        theirs = [0, 0]
+        for node in range(1, LEAVES):
+            at = theirs[node]
+            feature[index, node] = tree["split_indices"][at]
+            threshold[index, node] = tree["split_conditions"][at]
+            children = tree["left_children"][at], tree["right_children"][at]
+            # An early leaf becomes a subtree with its value at every leaf.
+            theirs += children if children[0] >= 0 else (at, at)
+        leaf[index] = [tree["split_conditions"][at] for at in theirs[LEAVES:]]
+    return Forest(linear, feature, threshold, leaf)
 
 
 @kernel
