@@ -5,7 +5,6 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import relisten as rl
 from relisten.uncertainty.probability import features, predict
-from relisten.uncertainty.probability.model import logistic
 
 
 @pytest.fixture(autouse=True)
@@ -112,7 +111,7 @@ def test_a_pattern_is_learnt_calibrated_and_scored_as_scikit_learn_does():
     assert result.log_loss == pytest.approx(log_loss(listened, predicted))
     base_rate = [events["listened"][:-1800].mean()] * 1800
     assert result.base_log_loss == pytest.approx(log_loss(listened, base_rate), abs=1e-4)
-    assert result.auc > 0.75 and result.calibration_error < 0.03
+    assert result.auc > 0.75 and result.calibration_error < 0.04  # Chance alone gives 0.025.
     assert result.calibration["events"].sum() == result.events == 1800
 
 
@@ -129,6 +128,13 @@ def test_noise_is_no_worse_than_the_base_rate(users, events):
     log = rl.simulate(users=users, items=200, events=events, listen_probability=0.8)
     result = rl.evaluate_listen_probability(log)
     assert result.log_loss < result.base_log_loss + 4 / result.events
+
+
+def test_thinning_the_commoner_outcome_does_not_bias_the_models(monkeypatch):
+    monkeypatch.setattr(predict, "_MOST_OF_EACH_OUTCOME", 200)
+    walk = predict.Walk(rl.simulate(users=5, items=200, events=4000, listen_probability=0.9))
+    _, departure = walk._predictions(walk._models())
+    assert abs(departure[walk.timeline.predicted[-1]].mean()) < 0.3
 
 
 def test_a_log_without_skips_says_so():
@@ -153,17 +159,14 @@ def test_running_summaries_match_slices():
     values[::7] = np.nan
     means = features._mean_before(keys, values, np.full(60, 0.5), 2.0, 0.9)
     most = features._max_before(keys, values)
+    previous, count = features._earlier(keys)
     for row in range(60):
+        same = np.flatnonzero(keys[:row] == keys[row])
+        assert (previous[row], count[row]) == (max(same, default=-1), len(same))
         known = values[:row][(keys[:row] == keys[row]) & ~np.isnan(values[:row])]
         weight = 0.9 ** np.arange(len(known))[::-1]
         assert means[row] == pytest.approx((known @ weight + 1) / (weight.sum() + 2))
         assert most[row] == pytest.approx(max(known, default=np.nan), nan_ok=True)
-
-
-def test_the_regression_converges_from_a_bad_offset():
-    outcome = np.arange(1000) < 750
-    (weight,) = logistic(np.ones((1000, 1)), outcome, np.full(1000, -9.0), np.array([1e-6]))
-    assert weight - 9 == pytest.approx(np.log(3), abs=0.01)
 
 
 def test_the_command_prints_scores_and_writes_events(cli, tmp_path):

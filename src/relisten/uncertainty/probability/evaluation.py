@@ -69,9 +69,9 @@ def evaluate_listen_probability(log: Log, test_share: float = 0.3) -> Probabilit
     walk = Walk(log)
     probability, timeline = walk.probabilities(), walk.timeline
     events = min(max(round(test_share * len(log)), 1), len(log) - 1)
-    earlier, later = np.split(np.argsort(timeline.stamp, kind="stable"), [-events])
+    later = _latest(timeline.stamp, events)
     listened, predicted = timeline.listened[later], probability[later]
-    base_rate = (timeline.listened[earlier].sum() + 0.5) / (len(earlier) + 1)
+    base_rate = (timeline.listened.sum() - listened.sum() + 0.5) / (len(log) - events + 1)
     return ProbabilityEvaluation(
         events=events,
         skips=int((~listened).sum()),
@@ -83,16 +83,22 @@ def evaluate_listen_probability(log: Log, test_share: float = 0.3) -> Probabilit
     )
 
 
+def _latest(stamp: np.ndarray, events: int) -> np.ndarray:
+    """The rows that a stable sort would put last."""
+    cut = np.partition(stamp, -events)[-events]
+    return np.append(np.flatnonzero(stamp == cut), np.flatnonzero(stamp > cut))[-events:]
+
+
 def _log_loss(listened: np.ndarray, predicted: np.ndarray | float) -> float:
     return float(-np.log(np.where(listened, predicted, 1 - predicted)).mean())
 
 
 def _auc(listened: np.ndarray, predicted: np.ndarray) -> float | None:
-    listens, skips = int(listened.sum()), int((~listened).sum())
-    if not listens or not skips:
+    listens, skips = np.sort(predicted[listened]), np.sort(predicted[~listened])
+    if not len(listens) or not len(skips):
         return None
-    ranks = pl.Series(predicted).rank().to_numpy()
-    return float((ranks[listened].mean() - (listens + 1) / 2) / skips)
+    beaten = skips.searchsorted(listens, "left") + skips.searchsorted(listens, "right")
+    return float(beaten.mean() / 2 / len(skips))
 
 
 def _calibration(listened: np.ndarray, predicted: np.ndarray) -> pl.DataFrame:

@@ -12,6 +12,8 @@ from relisten.caching import cached
 from relisten.log.arrange import group
 from relisten.log.log import Log
 from relisten.log.partition import Partition
+from relisten.ragged import keys_of
+from relisten.threads import map_threads
 from relisten.units import DAY_SECONDS, HOUR_SECONDS, SECOND
 
 _GROWTH = 1.05
@@ -30,8 +32,8 @@ def stamps(partition: Partition) -> np.ndarray:
 def seconds_played(partition: Partition) -> np.ndarray:
     """NaN where the source does not say."""
     if (played := partition.details.get("played")) is None:
-        return np.full(len(partition), np.nan)
-    return played.to_numpy().astype(np.float64).clip(0, _LONGEST_PLAY)
+        return np.full(len(partition), np.nan, np.float32)
+    return played.to_numpy().astype(np.float32).clip(0, _LONGEST_PLAY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +56,11 @@ class Timeline:
         listened, item, stamp, asked, known = map(np.concatenate, zip(*columns, strict=True))
         counts = np.unique((_GROWTH ** np.arange(500)).astype(np.int64))
         starts = np.unique(np.sort(stamp)[counts[counts < len(stamp)]])
-        stage, known_in = (np.searchsorted(starts, time, side="right") for time in (asked, known))
+        stage, known_in = map_threads(
+            lambda time: starts.searchsorted(time, "right").astype(np.int16), (asked, known)
+        )
         order, offsets = group(known_in, len(starts) + 1)
-        return cls(listened, item, stamp, stage.astype(np.int16), order, offsets[:-1])
+        return cls(listened, item, stamp, stage, order, offsets[:-1])
 
     def known(self, stage: int) -> np.ndarray:
         """The events whose outcome is known when `stage` begins, roughly from the oldest."""
@@ -71,7 +75,7 @@ class Timeline:
     @cached
     def known_listens(self) -> np.ndarray:
         """The listens among the outcomes known at each stage."""
-        return np.append(0, np.cumsum(self.listened[self.known_order]))[self.known_counts]
+        return np.append(0, np.cumsum(self.listened.take(self.known_order)))[self.known_counts]
 
     @cached
     def base_rate(self) -> np.ndarray:
@@ -80,15 +84,15 @@ class Timeline:
 
     @cached
     def item_record(self) -> np.ndarray:
-        """For each event, its item's known events and listens among all users: (2, events)."""
-        totals = np.zeros((2, self.item.max(initial=0) + 1))
-        record, counted = np.empty((2, len(self.item)), np.float32), 0
+        """For each event, its item's known events and listens among all users, as `keys_of`."""
+        totals = np.zeros(self.item.max(initial=0) + 1, np.int64)
+        record, counted = np.empty(len(self.item), np.int64), 0
         for stage, rows in enumerate(self.predicted):
             fresh = self.known(stage)[counted:]
             counted += len(fresh)
-            np.add.at(totals[0], self.item[fresh], 1.0)
-            np.add.at(totals[1], self.item[fresh], self.listened[fresh].astype(np.float64))
-            record[:, rows] = totals[:, self.item[rows]]
+            counts = keys_of(np.ones_like(fresh), self.listened.take(fresh))
+            np.add.at(totals, self.item.take(fresh), counts)
+            record[rows] = totals.take(self.item.take(rows))
         return record
 
 
@@ -102,6 +106,6 @@ def _moments(partition: Partition, gaps: bool) -> tuple[np.ndarray, np.ndarray, 
         known = np.roll(stamp, -1)
         known[last] = np.iinfo(np.int64).max
     else:
-        played = (np.nan_to_num(seconds_played(partition)) * SECOND).astype(np.int64)
+        played = (np.fmax(seconds_played(partition), 0, dtype=float) * SECOND).astype(np.int64)
         known = np.maximum(stamp, partition.time + played)
     return stamp, asked, known
