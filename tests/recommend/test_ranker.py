@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 import relisten as rl
 from relisten.evaluation.metrics import MAIN
 from relisten.evaluation.splits import VALIDATION, Split
-from relisten.recommend.boosting import Examples, fit_forest, planted
-from relisten.recommend.forest import Forest
+from relisten.forest import Forest, planted
+from relisten.leaders import best
+from relisten.ragged import owners
+from relisten.recommend.boosting import Examples, fit_forest
 from relisten.recommend.listeners import Scored
+from relisten.recommend.lists import within_cap
 from relisten.recommend.neighbours import SHRINKAGE, Linking, link_items
 from relisten.recommend.pairs import PAIR, Pairs
-from relisten.recommend.scoring import best
 from relisten.scorers import DecayedHistory, OwnCounts, WeightedALS
 
 PRIOR = Forest(np.array([1, 0, 0, 0], np.float32))
@@ -35,7 +37,8 @@ def test_best_equals_sorting_and_counting(lists, count, cap):
             if groups[entry] < 0 or (groups[kept] == groups[entry]).sum() < cap:
                 kept.append(entry)
         expected += kept[:count]
-    assert best(offsets, scores, count, groups, cap).tolist() == expected
+    kept = np.flatnonzero(within_cap(Scored(owners(offsets), groups, scores), groups, cap))
+    assert kept[best(kept.searchsorted(offsets), scores[kept], count)].tolist() == expected
 
 
 def test_links_and_votes_equal_dense_counting():

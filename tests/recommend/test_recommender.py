@@ -230,4 +230,4 @@ def test_using_a_model_does_not_import_xgboost(ranker, tmp_path):
     ranker.save(tmp_path / "model")
     code = "import sys, relisten; relisten.load(sys.argv[1]).recommend(1); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"], text=True)
-    assert "relisten.recommend.forest" in printed and "xgboost" not in printed.split()
+    assert "relisten.forest" in printed and "xgboost" not in printed.split()

@@ -3,6 +3,6 @@
 from relisten.als.folding import FoldIn, fold_in
 from relisten.als.matrix import Confidence
 from relisten.als.model import ALS
-from relisten.als.ranking import top_k
+from relisten.als.ranking import TopK, top_k
 
-__all__ = ["ALS", "Confidence", "FoldIn", "fold_in", "top_k"]
+__all__ = ["ALS", "Confidence", "FoldIn", "TopK", "fold_in", "top_k"]

@@ -3,8 +3,6 @@
 Eight at a time, the entries' cache misses overlap, and their inner products end in one vector, so
 that the arithmetic on their confidences is vectorised too. Below, `rows` stands for
 `factors[columns[first : first + GROUP]]`, and `x` for `vectors[which]`.
-
-Numba's cache does not notice edits to this file. After one, delete `__pycache__` beside it.
 """
 
 from collections.abc import Iterator

@@ -1,9 +1,9 @@
 """The best items for each query, without ever holding the score matrix."""
 
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from relisten import checks
 from relisten.als.dense import TILE, tile
@@ -11,11 +11,93 @@ from relisten.als.matrix import as_csr, as_factors, frozen, pattern
 from relisten.als.vectors import LANES, at_least, element, load, lowest_bit, store
 from relisten.errors import ParameterError
 from relisten.jit import kernel
+from relisten.leaders import NOWHERE, empty_heaps, in_order, offer
+from relisten.ragged import keys_of
 from relisten.threads import map_threads
 
-PIECE_ROWS = 256
-SORT_FROM_ROWS = 256  # Visiting long vectors first prunes more. This many queries repay the sort.
-STRETCH = 256  # Items screened at a time.
+PIECE_ROWS = 512
+TWINS_FROM_ROWS = 64  # This many queries repay the search for twins.
+COMPARED_ROWS = 2048  # At a time, in that search.
+STRETCH = 64  # Runs scored between two looks at whether the rest can still matter.
+
+
+class TopK:
+    """`top_k` for many calls: the items are put in order once. Safe across threads.
+
+    Items with equal factors are scored once for all, unless `twins` is false.
+
+    >>> TopK([[1.0], [3.0], [2.0]]).among([True, False, True])([[1.0]], 1)[0]
+    array([[2]], dtype=int32)
+    """
+
+    def __init__(self, item_factors: Any, threads: int | None = None, twins: bool = True) -> None:
+        self._items, self._norms = as_factors("item_factors", item_factors)
+        if len(self._items) > NOWHERE:
+            raise ParameterError(f"item_factors must have at most {NOWHERE:,} rows.")
+        self._threads = None if threads is None else checks.integer("threads", threads)
+        # The bits of positive floats sort as the floats do.
+        keys = keys_of(-self._norms.view(np.int32), np.arange(len(self._items)))
+        order = np.sort(keys).astype(np.int32)
+        run = np.cumsum(self._differs(order)) if twins else np.arange(len(order))
+        self._runs = _Runs.of(order, run, self._norms)
+
+    def among(self, allowed: Any) -> "TopK":
+        """The same, without the items that are false in a boolean (items,) mask."""
+        mask = np.asarray(allowed)
+        if mask.dtype != bool or mask.shape != self._norms.shape:
+            raise ParameterError(
+                f"allowed must be a boolean mask over the {len(self._items):,} items."
+            )
+        other, kept = copy(self), mask[self._runs.items]
+        other._runs = _Runs.of(self._runs.items[kept], self._runs.run[kept], self._norms)
+        return other
+
+    def __call__(self, queries: Any, k: int, exclude: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Indices and scores, as `top_k` gives them."""
+        (queries, query_norms), items = as_factors("queries", queries), self._items
+        if queries.shape[1] != items.shape[1]:
+            raise ParameterError(
+                f"queries have {queries.shape[1]} factors, but item_factors have {items.shape[1]}."
+            )
+        k = min(checks.integer("k", k), len(items))
+        offsets, columns = _excluded(exclude, (len(queries), len(items)))
+        indices = np.empty((len(queries), k), np.int32)
+        scores = np.empty((len(queries), k), np.float32)
+
+        def rank(rows: np.ndarray, runs: _Runs) -> None:
+            def rank_piece(start: int) -> None:
+                piece = rows[start : start + PIECE_ROWS]
+                heaps = empty_heaps(len(piece), k)
+                _rank(
+                    *(piece, queries, query_norms, offsets, columns),
+                    *(items, runs.items, runs.offsets, runs.heads, runs.norms),
+                    np.zeros(len(items), np.uint16),
+                    np.empty((items.shape[1], LANES), np.float32),
+                    np.empty((TILE + 1, LANES), np.float32),
+                    heaps,
+                )
+                indices[piece], scores[piece] = in_order(heaps)
+
+            list(
+                map_threads(rank_piece, range(0, len(rows) if k else 0, PIECE_ROWS), self._threads)
+            )
+
+        zeros = ~queries.any(axis=1)
+        if zeros.any():  # To a query of zeros, all items are twins.
+            every = np.sort(self._runs.items)
+            rank(np.flatnonzero(zeros), _Runs.of(every, np.zeros_like(every), self._norms))
+        rank(np.flatnonzero(~zeros), self._runs)
+        return indices, scores
+
+    def _differs(self, order: np.ndarray) -> np.ndarray:
+        """Whether each item's factors differ from those of the item before it."""
+        differs = np.diff(self._norms[order], prepend=0) != 0
+        tied = np.flatnonzero(~differs)
+        for start in range(0, len(tied), COMPARED_ROWS):
+            at = tied[start : start + COMPARED_ROWS]
+            one, other = (self._items.take(order[at - back], axis=0) for back in (0, 1))
+            differs[at[np.flatnonzero(one != other) // one.shape[1]]] = True
+        return differs
 
 
 def top_k(
@@ -30,7 +112,7 @@ def top_k(
 
     `queries` is (rows, factors) and `item_factors` (items, factors). Every stored entry of
     `exclude`, a sparse (rows, items) matrix, is left out, as is every item that is false in
-    `allowed`, a boolean (items,) mask.
+    `allowed`, a boolean (items,) mask. For repeated calls, keep a `TopK`.
 
     Returns int32 indices and float32 scores, both (rows, min(k, items)). A short list ends in
     index -1 and score -inf. Ties go to the lower index.
@@ -38,48 +120,30 @@ def top_k(
     >>> top_k([[1.0]], [[1.0], [3.0], [2.0]], 3, exclude=[[0, 1, 0]])[0]
     array([[ 2,  0, -1]], dtype=int32)
     """
-    queries, query_norms = as_factors("queries", queries)
-    items, item_norms = as_factors("item_factors", item_factors)
-    if queries.shape[1] != items.shape[1]:
-        raise ParameterError(
-            f"queries have {queries.shape[1]} factors, but item_factors have {items.shape[1]}."
-        )
-    shape = len(queries), min(checks.integer("k", k), len(items))
-    threads = None if threads is None else checks.integer("threads", threads)
-    offsets, columns = _excluded(exclude, (len(queries), len(items)))
-    candidates = _candidates(allowed, len(items))
-    indices = np.full(shape, -1, np.int32)
-    scores = np.full(shape, -np.inf, np.float32)
+    many = np.shape(queries)[:1] >= (TWINS_FROM_ROWS,)
+    ranking = TopK(item_factors, threads, twins=many)
+    return (ranking if allowed is None else ranking.among(allowed))(queries, k, exclude)
 
-    def rank(rows: np.ndarray, visited: np.ndarray) -> None:
-        norms = item_norms[visited]
 
-        def rank_piece(start: int) -> None:
-            _rank(
-                rows[start : start + PIECE_ROWS],
-                queries,
-                query_norms,
-                visited,
-                items,
-                norms,
-                offsets,
-                columns,
-                np.zeros(len(items), np.uint16),
-                np.zeros(STRETCH + TILE, np.int32),
-                indices,
-                scores,
-            )
+class _Runs(NamedTuple):
+    """Items from the longest vector to the shortest, in ascending runs of twins."""
 
-        list(map_threads(rank_piece, range(0, len(rows), PIECE_ROWS), threads))
+    items: np.ndarray
+    run: np.ndarray
+    """A number for each item, which changes where a run begins."""
+    offsets: np.ndarray
+    heads: np.ndarray
+    """The first item of each run, and then padding for the last tile."""
+    norms: np.ndarray
+    """Of each run."""
 
-    # Every item ties for a query of zeros, so only the first few can be in its list.
-    zeros = ~queries.any(axis=1)
-    if zeros.any():
-        rank(np.flatnonzero(zeros), candidates[: shape[1] + np.diff(offsets).max()])
-    if len(queries) >= SORT_FROM_ROWS:
-        candidates = candidates[np.argsort(-item_norms[candidates])]
-    rank(np.flatnonzero(~zeros), candidates)
-    return indices, scores
+    @classmethod
+    def of(cls, items: np.ndarray, run: np.ndarray, norms: np.ndarray) -> "_Runs":
+        begins = np.ones(len(items) + 1, np.bool_)
+        begins[1:-1] = run[1:] != run[:-1]
+        offsets = np.flatnonzero(begins)
+        heads = items[offsets[:-1]]
+        return cls(items, run, offsets, np.append(heads, np.zeros(TILE, np.int32)), norms[heads])
 
 
 def _excluded(exclude: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -91,131 +155,75 @@ def _excluded(exclude: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndar
     return pattern(matrix)
 
 
-def _candidates(allowed: Any, items: int) -> np.ndarray:
-    if allowed is None:
-        return np.arange(items)
-    mask = np.asarray(allowed)
-    if mask.dtype != bool or mask.shape != (items,):
-        raise ParameterError(f"allowed must be a boolean mask over the {items:,} items.")
-    return np.flatnonzero(mask)
-
-
 @kernel
 def _rank(
     rows: np.ndarray,
     queries: np.ndarray,
     query_norms: np.ndarray,
-    candidates: np.ndarray,
-    items: np.ndarray,
-    candidate_norms: np.ndarray,
     offsets: np.ndarray,
     columns: np.ndarray,
+    factors: np.ndarray,
+    items: np.ndarray,
+    runs: np.ndarray,
+    heads: np.ndarray,
+    norms: np.ndarray,
     hidden: np.ndarray,
-    shortlist: np.ndarray,
-    indices: np.ndarray,
-    scores: np.ndarray,
+    transposed: np.ndarray,
+    found: np.ndarray,
+    heaps: np.ndarray,
 ) -> None:
-    """Score LANES of `rows` at a time, one in each lane, and keep a heap of the best for each.
+    """Score LANES of `rows` at a time, one in each lane, and offer their heaps what may be kept.
 
-    `hidden` and `shortlist` are zeroed scratch space. Bit n of `hidden[item]` is set while lane n
-    excludes the item.
+    Bit n of `hidden[item]`, which starts at zero, is set while lane n excludes the item. `found`
+    holds a tile's scores, and below them the bar that each lane's next item must reach.
     """
-    factors, k = items.shape[1], indices.shape[1]
-    transposed = np.empty((factors, LANES), np.float32)
-    bars = np.empty((1, LANES), np.float32)  # The score that each lane's next item must reach.
-    found = np.empty((TILE, LANES), np.float32)
+    width = factors.shape[1]
     for first in range(0, len(rows), LANES):
         lanes = min(LANES, len(rows) - first)
         for lane in range(LANES):
             row = rows[first + lane % lanes]
-            bars[0, lane] = -np.inf if lane < lanes else np.inf
-            for factor in range(factors):
+            found[TILE, lane] = -np.inf if lane < lanes else np.inf
+            for factor in range(width):
                 transposed[factor, lane] = queries[row, factor]
-        for lane in range(lanes):
-            for entry in range(offsets[rows[first + lane]], offsets[rows[first + lane] + 1]):
+            for entry in range(offsets[row], offsets[row + (lane < lanes)]):
                 hidden[columns[entry]] |= 1 << lane
 
-        for start in range(0, len(candidates), STRETCH):
-            # A score is at most the product of two norms, which rules out most of the long tail.
-            least_norm, count = np.float32(np.inf), 0
-            for lane in range(lanes):
-                least_norm = min(least_norm, bars[0, lane] / query_norms[rows[first + lane]])
-            for at in range(start, min(start + STRETCH, len(candidates))):
-                shortlist[count] = element(candidates, at)
-                count += element(candidate_norms, at) >= least_norm
+        for at in range(0, len(norms), TILE):
+            if at % STRETCH == 0:
+                # A score is at most the product of two norms, which rules out the long tail.
+                hopeful = False
+                for lane in range(lanes):
+                    hopeful |= norms[at] >= found[TILE, lane] / query_norms[rows[first + lane]]
+                if not hopeful:
+                    break
+            starts = (
+                element(heads, at) * width,
+                element(heads, at + 1) * width,
+                element(heads, at + 2) * width,
+                element(heads, at + 3) * width,
+            )
+            a, b, c, d = tile(factors, starts, 1, transposed, 0, width)
+            store(found, 0, a)
+            store(found, LANES, b)
+            store(found, 2 * LANES, c)
+            store(found, 3 * LANES, d)
+            bars = load(found, TILE * LANES, LANES)
+            hits = at_least(a, bars) | at_least(b, bars) << LANES
+            hits |= at_least(c, bars) << 2 * LANES | at_least(d, bars) << 3 * LANES
+            while hits:
+                hit = lowest_bit(hits)
+                hits &= hits - 1
+                run, lane, room = at + hit // LANES, hit % LANES, heaps.shape[1] - 1
+                if run >= len(norms):
+                    break
+                twin, score = element(runs, run), element(found, hit)
+                while room and twin < element(runs, run + 1):
+                    item = element(items, twin)
+                    twin += 1
+                    if not element(hidden, item) >> lane & 1:
+                        found[TILE, lane] = offer(heaps, first + lane, score, item)
+                        room -= 1
 
-            for at in range(0, count, TILE):
-                hits = _score_tile(items, shortlist, at, transposed, bars, found)
-                while hits:
-                    hit = lowest_bit(hits)
-                    hits &= hits - 1
-                    position, lane = at + hit // LANES, hit % LANES
-                    row, item, score = rows[first + lane], shortlist[position], element(found, hit)
-                    if position >= count or hidden[item] >> lane & 1:
-                        continue
-                    if _worse(scores[row, 0], indices[row, 0], score, item):
-                        _replace_worst(indices, scores, row, k, item, score)
-                        bars[0, lane] = scores[row, 0]
-
-        for lane in range(lanes):
-            row = rows[first + lane]
+        for row in rows[first : first + lanes]:
             for entry in range(offsets[row], offsets[row + 1]):
                 hidden[columns[entry]] = 0
-            for size in range(k - 1, 0, -1):  # Heapsort.
-                item, score = indices[row, size], scores[row, size]
-                indices[row, size], scores[row, size] = indices[row, 0], scores[row, 0]
-                _replace_worst(indices, scores, row, size, item, score)
-
-
-@register_jitable(forceinline=True)
-def _score_tile(
-    items: np.ndarray,
-    shortlist: np.ndarray,
-    at: int,
-    transposed: np.ndarray,
-    bars: np.ndarray,
-    found: np.ndarray,
-) -> int:
-    """Score TILE items into `found`. Returns one bit for each score, set if it reaches its bar."""
-    factors = items.shape[1]
-    starts = (
-        element(shortlist, at) * factors,
-        element(shortlist, at + 1) * factors,
-        element(shortlist, at + 2) * factors,
-        element(shortlist, at + 3) * factors,
-    )
-    a, b, c, d = tile(items, starts, 1, transposed, 0, factors)
-    store(found, 0, a)
-    store(found, LANES, b)
-    store(found, 2 * LANES, c)
-    store(found, 3 * LANES, d)
-    bar = load(bars, 0, LANES)
-    low = at_least(a, bar) | at_least(b, bar) << LANES
-    return low | at_least(c, bar) << 2 * LANES | at_least(d, bar) << 3 * LANES
-
-
-@register_jitable(forceinline=True)
-def _replace_worst(
-    indices: np.ndarray, scores: np.ndarray, row: int, size: int, item: Any, score: Any
-) -> None:
-    """Put an item in place of the root of a heap whose root is its worst, and sift it down."""
-    base, node = row * scores.shape[1], 0
-    while 2 * node + 1 < size:
-        left, right = base + 2 * node + 1, base + min(2 * node + 2, size - 1)
-        child = left + _worse(
-            element(scores, right),
-            element(indices, right),
-            element(scores, left),
-            element(indices, left),
-        )
-        child_score, child_item = element(scores, child), element(indices, child)
-        if not _worse(child_score, child_item, score, item):
-            break
-        indices[row, node], scores[row, node] = child_item, child_score
-        node = child - base
-    indices[row, node], scores[row, node] = item, score
-
-
-@register_jitable(forceinline=True)
-def _worse(score: Any, item: Any, other_score: Any, other_item: Any) -> bool:
-    return (score < other_score) | ((score == other_score) & (item > other_item))

@@ -2,9 +2,10 @@
 
 With the other side's factors Y in a basis where YᵀY is diagonal, a row's factors x solve
 
-    (D + Σ (|c| − 1) y yᵀ) x = Σ max(c, 0) y,    D = YᵀY + λ,
+    (D + Σ (|c| − 1) y yᵀ) x = Σ max(c, 0) t y,    D = YᵀY + λ,
 
-where the sums run over the row's entries. D is cheap to apply, and is also the preconditioner.
+where the sums run over the row's entries, and the target t is 1 unless rows have been condensed.
+D is cheap to apply, and is also the preconditioner.
 """
 
 import numpy as np
@@ -24,6 +25,7 @@ def improve_rows(
     offsets: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
+    targets: np.ndarray,
     penalties: np.ndarray,
     solved: np.ndarray,
     fixed: np.ndarray,
@@ -38,7 +40,8 @@ def improve_rows(
     halving that brings the ratio between the two below `tolerance`, so effort goes to the rows
     with great confidences. A row whose penalty is infinite is left alone.
 
-    `columns` and `values` hold at least GROUP entries, and no row more than `longest`.
+    `targets` holds c·t. It, `columns` and `values` have at least GROUP entries, and no row more
+    than `longest`.
     """
     width, last_group = solved.shape[1], len(columns) - GROUP
     state = np.empty((2, width), np.float32)
@@ -53,9 +56,10 @@ def improve_rows(
             store(state, width + j, full(0, LANES))
         for entry in range(start, stop, GROUP):
             first, later = min(entry, last_group), min(entry + 2 * GROUP, last_group)
-            targets, weights = terms(values, first, entry, stop)
+            wanted = terms(targets, first, entry, stop)[0]
+            weights = terms(values, first, entry, stop)[1]
             scores = dots(fixed, columns, first, solved, row, later)
-            add_rows(fixed, columns, first, state, RESIDUAL, targets - weights * scores)
+            add_rows(fixed, columns, first, state, RESIDUAL, wanted - weights * scores)
 
         size, stiffness = np.float32(np.inf), 0.0
         for step in range(MOST_STEPS):

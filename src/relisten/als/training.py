@@ -7,10 +7,11 @@ from math import isqrt
 import numpy as np
 
 from relisten.als.basis import Balancer
+from relisten.als.condensing import Equations, equations
 from relisten.als.crew import Crew
 from relisten.als.dense import add_gram, aligned_zeros, as_panels, transform
 from relisten.als.groups import GROUP
-from relisten.als.matrix import Confidence, Rows, frozen
+from relisten.als.matrix import Confidence, frozen
 from relisten.als.solver import improve_rows
 from relisten.als.vectors import LANES
 from relisten.progress import track
@@ -35,8 +36,10 @@ def train(
 ) -> tuple[np.ndarray, np.ndarray]:
     """User and item factors, for checked settings."""
     with Crew(threads or thread_count()) as crew:
-        users = _Side(confidence.by_user, factors, penalty, penalty_per_entry, crew)
-        items = _Side(confidence.by_item, factors, penalty, penalty_per_entry, crew)
+        users, items = (
+            _Side(side, factors, penalty, penalty_per_entry, crew)
+            for side in equations(confidence, factors)
+        )
         users.randomise(seed)
         balancer = Balancer(factors)
         for iteration in track(range(iterations), "Fitting ALS"):
@@ -44,22 +47,25 @@ def train(
             relaxation = 1 + OVERSHOOT * min(1, left / FADING_ITERATIONS) * (iteration > 0)
             items.improve(users, balancer, relaxation, TOLERANCE)
             users.improve(items, balancer, relaxation, TOLERANCE if left else FINAL_TOLERANCE)
-    return users.unpadded(), items.unpadded()
+    return users.result(), items.result()
 
 
 class _Side:
     """The factors of the users or of the items, cut into pieces for threads."""
 
-    def __init__(self, rows: Rows, rank: int, penalty: float, per_entry: float, crew: Crew) -> None:
+    def __init__(
+        self, side: Equations, rank: int, penalty: float, per_entry: float, crew: Crew
+    ) -> None:
         self.rank, self.width, self.crew = rank, -(-rank // LANES) * LANES, crew
-        self.offsets, self.columns, self.values = rows
-        if len(self.columns) < GROUP:
-            self.columns, self.values = (frozen(np.pad(a, (0, GROUP)), a.dtype) for a in rows[1:])
+        (self.offsets, *self.entries), targets, positives, self.merging = side
+        self.entries.append(targets)
+        if len(targets) < GROUP:
+            self.entries = [
+                frozen(np.pad(array, (0, GROUP)), array.dtype) for array in self.entries
+            ]
         self.factors = aligned_zeros(len(self.offsets) - 1, self.width)
 
-        lengths = np.diff(self.offsets)
-        self.longest = lengths.max()
-        positives = lengths - np.diff(np.flatnonzero(rows.values < 0).searchsorted(self.offsets))
+        self.longest = np.diff(self.offsets).max()
         penalties = penalty + per_entry * positives
         # A row with no positive entry is best at zero, so it starts and stays there.
         self.penalties = np.where(positives, penalties, np.inf).astype(np.float32)
@@ -97,8 +103,7 @@ class _Side:
             transform(self.factors[piece], for_solved)
             improve_rows(
                 self.offsets[piece.start :],
-                self.columns,
-                self.values,
+                *self.entries,
                 self.penalties[piece],
                 self.factors[piece],
                 fixed.factors,
@@ -112,8 +117,9 @@ class _Side:
         self.crew.run(lambda piece: transform(fixed.factors[piece], for_fixed), fixed.pieces)
         self._collect(self.crew.run(improve_piece, self.pieces))
 
-    def unpadded(self) -> np.ndarray:
-        return np.ascontiguousarray(self.factors[:, : self.rank])
+    def result(self) -> np.ndarray:
+        factors = self.factors[:, : self.rank]
+        return self.merging.spread(factors) if self.merging else np.ascontiguousarray(factors)
 
     def _grams(self, piece: slice) -> np.ndarray:
         grams = np.zeros((len(self.scales), self.width, self.width), np.float32)

@@ -3,8 +3,6 @@
 Numba does not keep short arrays in registers. It does keep an LLVM vector there, and LLVM splits
 one into whatever the processor has: AVX, NEON or scalars. Positions count through an array as
 `array.flat` does, and nothing is checked against its bounds.
-
-Numba's cache does not notice edits to this file. After one, delete `__pycache__` beside it.
 """
 
 import operator

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.jit import kernel
+from relisten.ragged import keys_of, owners, split_keys
+from relisten.scorers.ndcg import ndcg
 
 METRICS = ("recall@10", "recall@20", "ndcg@10", "ndcg@20")
 MAIN = METRICS.index("ndcg@10")
@@ -26,9 +28,9 @@ class Targets:
     @classmethod
     def of_pairs(cls, user: np.ndarray, item: np.ndarray) -> "Targets":
         """From distinct pairs in any order."""
-        order = np.lexsort((item, user))
-        users, starts = np.unique(user[order], return_index=True)
-        return cls(users, np.append(starts, len(user)), item[order].astype(np.int32))
+        user, item = split_keys(np.sort(keys_of(user, item)))
+        starts = np.flatnonzero(np.diff(user, prepend=-1))
+        return cls(user[starts], np.append(starts, len(user)), item)
 
     def measure(self, lists: np.ndarray) -> np.ndarray:
         """`METRICS` for one list of 20 items a user, shaped (4, users).
@@ -39,20 +41,19 @@ class Targets:
         >>> targets.measure(np.arange(20)[None]).round(2).ravel().tolist()
         [0.5, 1.0, 0.61, 0.76]
         """
-        hits = np.zeros((len(self.users), LIST_LENGTH))
-        _mark_hits(self.offsets, self.items, np.ascontiguousarray(lists, np.int32), hits)
-        counts, discount = np.diff(self.offsets), 1 / np.log2(np.arange(LIST_LENGTH) + 2)
-        gains, ideal = hits * discount, discount.cumsum()
-        recall = [hits[:, :k].sum(axis=1) / counts for k in (10, 20)]
-        ndcg = [gains[:, :k].sum(axis=1) / ideal[np.minimum(counts, k) - 1] for k in (10, 20)]
-        return np.stack(recall + ndcg)
+        place, counts = np.full(len(self.items), LIST_LENGTH), np.diff(self.offsets)
+        _locate(self.offsets, self.items, np.ascontiguousarray(lists, np.int32), place)
+        owner, place = owners(self.offsets)[place < LIST_LENGTH], place[place < LIST_LENGTH]
+        recall = [np.bincount(owner, place < k, len(counts)) / counts for k in (10, 20)]
+        return np.stack(recall + [ndcg(owner, place, counts, k) for k in (10, 20)])
 
 
 @kernel
-def _mark_hits(offsets: np.ndarray, items: np.ndarray, lists: np.ndarray, hits: np.ndarray) -> None:
-    for user in range(len(hits)):
+def _locate(offsets: np.ndarray, items: np.ndarray, lists: np.ndarray, places: np.ndarray) -> None:
+    """Find the first place of each target that is in its user's list."""
+    for user in range(len(lists)):
         for target in range(offsets[user], offsets[user + 1]):
-            for rank in range(min(lists.shape[1], hits.shape[1])):
-                if lists[user, rank] == items[target]:
-                    hits[user, rank] = 1
+            for place in range(lists.shape[1]):
+                if lists[user, place] == items[target]:
+                    places[target] = place
                     break

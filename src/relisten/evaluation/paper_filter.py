@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from relisten.evaluation.metrics import Targets
-from relisten.evaluation.splits import TEST, TRAIN, VALIDATION, Fold, Split, known_items_only
+from relisten.evaluation.splits import TEST, TRAIN, VALIDATION, Fold, Split
 from relisten.log.partition import Partition
 from relisten.log.sample import only_users
 from relisten.scorers import Past
+from relisten.scorers.periods import known_items_only
 
 TRAIN_ITEMS = 10
 TARGETS = 2

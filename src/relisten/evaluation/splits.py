@@ -12,8 +12,8 @@ from relisten.evaluation.metrics import LIST_LENGTH, Targets
 from relisten.log.clock import Time
 from relisten.log.log import Log
 from relisten.log.partition import Partition
-from relisten.log.recode import with_items
 from relisten.scorers import KINDS, Past, Scorer
+from relisten.scorers.periods import known_items_only, period, times_at
 
 PARTS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -72,12 +72,12 @@ class Split:
                     "Mark each as train, validation or test, or give cuts to split by time."
                 )
             return cls(log, None)
-        times = np.concatenate([part.time for part in log.partitions])
         if by == "events":
-            first, second = np.quantile(times, SHARES, method="higher")
+            first, second = times_at(log, SHARES)
         else:
-            first, second = (times.min() + round(share * np.ptp(times)) for share in SHARES)
-        return cls(log, (int(first), int(second)))
+            start, end = times_at(log, [0, 1])
+            first, second = (start + round(share * (end - start)) for share in SHARES)
+        return cls(log, (first, second))
 
     @property
     def times(self) -> list[str | float] | None:
@@ -97,9 +97,7 @@ class Split:
         """The parts from `first` to `last` as a log that nothing in the other parts has shaped."""
         if self.cuts is not None:
             bounds = None, *self.cuts, None
-            log = self.log.between(bounds[first], bounds[last + 1])
-            # A love with no date may have been given later.
-            return replace(log, coded_feedback=log.coded_feedback.drop_nulls("time"))
+            return period(self.log, bounds[first], bounds[last + 1])
 
         def inside(partition: Partition) -> Partition:
             part = self.part_of(partition)
@@ -133,17 +131,6 @@ class Split:
         return Fold(
             past, {kind: Targets.of_pairs(user[of], item[of]) for kind, of in chosen if of.any()}
         )
-
-
-def known_items_only(log: Log) -> tuple[Log, np.ndarray]:
-    """`log` coded without the items it has no row for, and each old code's new one.
-
-    Otherwise the mere existence of later items would shape a model, through its random start.
-    The dropped items get the codes past the end.
-    """
-    known = log.totals.item_events > 0
-    known[log.coded_feedback["item"].to_numpy()] = True
-    return with_items(log, known)
 
 
 def _without_later_feedback(log: Log) -> Log:

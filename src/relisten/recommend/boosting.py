@@ -1,21 +1,19 @@
 """Fitting a Forest, no richer than held-out data supports."""
 
-import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from relisten.als.basis import one_blas_thread
+from relisten.forest import LEAVES, Forest, planted
+from relisten.leaders import best
 from relisten.ragged import offsets_of, places_of
-from relisten.recommend.forest import LEAVES, Forest
-from relisten.recommend.scoring import best
+from relisten.regression import logistic
+from relisten.scorers.ndcg import ndcg
 
 FEWEST_HITS = 30
 """With fewer hits or misses than this, examples can neither teach a model nor judge one."""
 FEWEST_HITS_FOR_TREES = 500
 CALIBRATION_RIDGE = 10.0
-NEWTON_STEPS = 8
 MOST_MISSES = 120_000
 TREES = 80
 _BOOSTER = {
@@ -55,12 +53,11 @@ class Examples(NamedTuple):
 
     def quality(self, forest: Forest) -> np.ndarray:
         """The NDCG of each list, with no cut-off."""
-        lists = self.owner[-1] + 1
-        order = best(offsets_of(self.owner, lists), forest.margins(self.features), len(self.hit))
-        place, hits = places_of(self.owner, lists), np.bincount(self.owner, self.hit)[self.owner]
-        discount = 1 / np.log2(place + 2)
-        ideal = np.bincount(self.owner, discount * (place < hits))[self.owner]
-        return np.bincount(self.owner, discount * self.hit[order] / np.maximum(ideal, 1))
+        offsets = offsets_of(self.owner, lists := self.owner[-1] + 1)
+        longest = np.diff(offsets).max()
+        hit = self.hit[best(offsets, forest.margins(self.features), longest)]
+        owner, place = self.owner[hit], places_of(self.owner, lists)[hit]
+        return ndcg(owner, place, np.bincount(owner, minlength=lists), longest)
 
 
 def fit_forest(windows: list[Examples], prior: Forest, seed: int, ridge: float = 30.0) -> Forest:
@@ -117,13 +114,7 @@ def _regressed(
     design = np.ones((columns + 1, len(hit)), np.float32)
     design[:-1] = (features[:columns] - centre[:, None]) / spread[:, None]
     offset, ridge = start.margins(features) + shift, np.append(np.full(columns, penalty), 1e-3)
-    weights = np.zeros(columns + 1)
-    with one_blas_thread():
-        for _ in range(NEWTON_STEPS):
-            chance = expit(offset + weights.astype(np.float32) @ design).astype(np.float32)
-            curvature = (design * (chance * (1 - chance))) @ design.T + np.diag(ridge)
-            step = np.linalg.solve(curvature, design @ (hit - chance) - ridge * weights)
-            weights += step / max(1, np.abs(step).max())
+    weights = logistic(design, hit, offset, ridge)
     linear = start.linear.copy()
     linear[:columns] += weights[:-1] / spread
     linear[-1] += weights[-1] - (weights[:-1] * centre / spread).sum()
@@ -139,21 +130,3 @@ def _boosted(
     data = xgboost.QuantileDMatrix(features.T, hit, base_margin=margins, max_bin=64, nthread=1)
     booster = xgboost.train(_BOOSTER | {"seed": seed % 2**31}, data, TREES)
     return planted(start.linear, booster)
-
-
-def planted(linear: np.ndarray, booster: Any) -> Forest:
-    """The trees of an XGBoost booster on top of `linear`."""
-    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-    shape = len(trees), LEAVES
-    feature, threshold, leaf = (np.zeros(shape, dtype) for dtype in ("u1", "f4", "f4"))
-    for index, tree in enumerate(trees):
-        theirs = [0, 0]
-        for node in range(1, LEAVES):
-            at = theirs[node]
-            feature[index, node] = tree["split_indices"][at]
-            threshold[index, node] = tree["split_conditions"][at]
-            children = tree["left_children"][at], tree["right_children"][at]
-            # An early leaf becomes a subtree with its value at every leaf.
-            theirs += children if children[0] >= 0 else (at, at)
-        leaf[index] = [tree["split_conditions"][at] for at in theirs[LEAVES:]]
-    return Forest(linear, feature, threshold, leaf)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.caching import cached
+from relisten.forest import Forest
+from relisten.leaders import best
 from relisten.ragged import find, places_of
-from relisten.recommend.forest import Forest
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
-from relisten.recommend.scoring import best, products
 from relisten.recommend.trends import TRAITS
 from relisten.units import DAY, DAY_SECONDS
 
@@ -84,14 +84,14 @@ class Situation:
         model, ranker, factors = self.model, self.model.ranker, self.listeners.factors
         assert ranker is not None
         voters, latest, items = self.voters, self._latest_voters, len(model.items)
-        als = products(factors, owner, model.taste.item_factors, item)
-        lengths = np.linalg.norm(factors, axis=1)[owner] * model.taste.lengths[item]
+        als = model.taste.scores(factors, owner, item)
+        lengths = model.taste.lengths[item]
         by_artist = {"artist": voters, "artist_lately": latest}
         return {
             "als": als,
             "log_als": _log(np.maximum(als, 0), 0.02),
-            "cosine": als / (lengths + 1e-12),
-            "lately": products(self._latest_direction, owner, model.taste.directions, item),
+            "cosine": als / (np.linalg.norm(factors, axis=1)[owner] * lengths + 1e-12),
+            "lately": model.taste.scores(self._latest_direction, owner, item) / lengths,
             "broad": _log(ranker.broad.votes(voters, owner, item, items), 1e-4),
             "close": _log(ranker.close.votes(latest, owner, item, items), 1e-4),
             **{name: self._artist_share(who, owner, item) for name, who in by_artist.items()},
@@ -158,7 +158,7 @@ class Situation:
         cells = owner, places_of(owner, shape[0])
         items, says = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
         items[cells], says[cells] = item, say
-        return np.einsum("lv,lvf->lf", says, self.model.taste.directions[items])
+        return np.einsum("lv,lvf->lf", says, self.model.taste.directions(items))
 
     @cached
     def _last_event(self) -> np.ndarray:

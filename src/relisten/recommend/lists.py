@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relisten.leaders import best
 from relisten.ragged import find, keys_of, offsets_of
 from relisten.recommend.features import Situation
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
 from relisten.recommend.offers import new_offers, repeat_offers, trending_offers
-from relisten.recommend.scoring import best
 from relisten.threads import map_threads
 from relisten.units import DAY
 
@@ -54,10 +54,9 @@ def _lists(model: Model, listeners: Listeners, request: Request, depth: int) -> 
     offered = _offers(model, listeners, request, depth)
     keys = keys_of(offered.owner, offered.item)
     fit = offered.take(np.flatnonzero(find(listeners.banned, keys) < 0))
-    artists = model.items.artists if request.per_artist else None
-    groups = None if artists is None else artists[fit.item]
-    offsets = offsets_of(fit.owner, len(listeners))
-    lists = fit.take(best(offsets, fit.score, request.n, groups, request.per_artist or 0))
+    if request.per_artist and (artists := model.items.artists) is not None:
+        fit = fit.take(within_cap(fit, artists[fit.item], request.per_artist))
+    lists = fit.take(best(offsets_of(fit.owner, len(listeners)), fit.score, request.n))
 
     # Bans and the cap on artists can use up a listener's offers: those look deeper.
     short = np.bincount(lists.owner, minlength=len(listeners)) < request.n
@@ -69,6 +68,16 @@ def _lists(model: Model, listeners: Listeners, request: Request, depth: int) -> 
         deeper = _lists(model, listeners.subset(rows), request, 4 * depth)
         parts.append(deeper._replace(owner=rows[deeper.owner]))
     return Scored.merged(parts)
+
+
+def within_cap(offers: Scored, groups: np.ndarray, most: int) -> np.ndarray:
+    """Whether each offer is among its listener's `most` best of its group. -1 is no group."""
+    keys = keys_of(offers.owner, groups + 1)
+    order = np.lexsort((-offers.score, keys))
+    within = groups < 0
+    within[order[:most]] = True
+    within[order[most:]] |= keys[order[most:]] != keys[order[:-most]]
+    return within
 
 
 def _pieces(listeners: int, depth: int) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relisten.als import TopK
 from relisten.caching import cached
 from relisten.log.clock import Clock
 from relisten.log.log import Log
@@ -60,6 +61,14 @@ class Model:
         if (artists := self.items.artists) is None:
             return None
         return Links(np.maximum(artists, 0)[:, None], (artists >= 0).astype(np.float32)[:, None])
+
+    def top_k(self, allowed: np.ndarray) -> TopK:
+        """What ranks the `allowed` items by ALS. They are some or all of `trends.heard`."""
+        return self._top_k if allowed is self.trends.heard else self._top_k.among(allowed)
+
+    @cached
+    def _top_k(self) -> TopK:
+        return TopK(self.taste.item_factors).among(self.trends.heard)
 
     def listeners(self, users: np.ndarray) -> Listeners:
         """The users with these codes. Code -1 is someone of whom nothing is known."""

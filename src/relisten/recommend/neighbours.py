@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
 from relisten.jit import kernel
+from relisten.leaders import empty_heaps, in_order, offer
 from relisten.log.arrange import group
-from relisten.ragged import offsets_of, owners, places_of
+from relisten.ragged import offsets_of, owners
 from relisten.recommend.listeners import Scored
 from relisten.recommend.pairs import Pairs
-from relisten.recommend.scoring import best
 from relisten.threads import map_threads
 from relisten.units import DAY
 
@@ -18,7 +20,7 @@ SHRINKAGE = 5.0
 """Listeners added to every item, so that a chance meeting of rare items makes a weak link."""
 MOST_PAIRS = 10_000_000
 """Above this, links come from evenly spaced users."""
-PIECE_VISITS = 1_000_000
+PIECE_VISITS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,33 +92,57 @@ def link_items(pairs: Pairs, items: int, linkings: Iterable[Linking]) -> Iterato
     rows, user = pairs.rows, owners(pairs.offsets).astype(np.int32)[heard]
     first = (rows["last"] / DAY - rows["rest"] - rows["span"])[heard]
     sequence = rows["item"][heard][np.lexsort((first, user))]
-    bounds = offsets_of(user, len(pairs.offsets) - 1)
-    return (_linked(sequence, user, bounds, items, linking) for linking in linkings)
+    orders = _Orders.of(sequence, user, offsets_of(user, len(pairs.offsets) - 1), items)
+    return (_linked(orders, items, linking) for linking in linkings)
 
 
-def _linked(
-    sequence: np.ndarray, user: np.ndarray, bounds: np.ndarray, items: int, linking: Linking
-) -> Links:
-    places, starts = group(sequence, items)
+class _Orders(NamedTuple):
+    """Each user's items in the order in which they were first heard, laid end to end.
+
+    Items are numbered as they appear, so that rare ones lie near their neighbours in memory.
+    """
+
+    codes: np.ndarray
+    """The item that each number stands for."""
+    starts: np.ndarray
+    """Number n stands at `places[starts[n] : starts[n + 1]]`."""
+    places: np.ndarray
+    sequence: np.ndarray
+    """The number at each place."""
+    user: np.ndarray
+    bounds: np.ndarray
+    """Of each user's places."""
+
+    @classmethod
+    def of(cls, item: np.ndarray, user: np.ndarray, bounds: np.ndarray, items: int) -> "_Orders":
+        first = np.full(items, len(item))
+        np.minimum.at(first, item, np.arange(len(item)))
+        codes = item[np.sort(first[first < len(item)])]
+        number = np.empty(items, np.int32)
+        number[codes] = np.arange(len(codes))
+        places, starts = group(sequence := number[item], len(codes))
+        return cls(codes, starts, places, sequence, user, bounds)
+
+
+def _linked(orders: _Orders, items: int, linking: Linking) -> Links:
+    codes, starts, *lists = orders
     listeners, shape = np.diff(starts), (items, linking.links)
     closeness = (np.arange(1.0, linking.reach + 2) ** -linking.fade).astype(np.float32)
     damping = ((listeners + SHRINKAGE) ** -linking.damping).astype(np.float32)
     links = Links(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
 
-    def link(piece: np.ndarray) -> None:
-        room = np.minimum(2 * linking.reach * listeners[piece], items).sum()
-        offsets, scratch = np.zeros(len(piece) + 1, np.int64), np.zeros(items, np.float32)
-        target, score = np.empty(room + 1, np.int32), np.empty(room, np.float32)
-        orders = starts[piece[0] :], places, user, bounds, sequence
-        _count(*orders, closeness, damping, scratch, offsets, target, score)
-        chosen = best(offsets, score[: offsets[-1]], linking.links)
-        row = offsets.searchsorted(chosen, "right") - 1
-        cells = piece[row], places_of(row, len(piece))
-        links.target[cells] = target[chosen]
-        links.strength[cells] = score[chosen] / np.sqrt(listeners[piece[row]] + SHRINKAGE)
+    def link(piece: slice) -> None:
+        own = listeners[piece]
+        heaps = empty_heaps(len(own), linking.links)
+        met = np.empty(min(2 * linking.reach * own.max(initial=0), len(codes)) + 1, np.int32)
+        scratch = np.zeros(len(codes), np.float32)
+        _count(starts[piece.start :], *lists, closeness, damping, met, scratch, heaps)
+        others, scores = in_order(heaps)
+        links.target[codes[piece]] = codes.take(others) * (others >= 0)
+        links.strength[codes[piece]] = np.maximum(scores, 0) / np.sqrt(own + SHRINKAGE)[:, None]
 
     cuts = np.flatnonzero(np.diff(starts[:-1] * 2 * linking.reach // PIECE_VISITS)) + 1
-    list(map_threads(link, np.split(np.arange(items), cuts)))
+    list(map_threads(link, starmap(slice, pairwise([0, *cuts, len(codes)]))))
     return links
 
 
@@ -124,30 +150,31 @@ def _linked(
 def _count(
     starts: np.ndarray,
     places: np.ndarray,
+    sequence: np.ndarray,
     user: np.ndarray,
     bounds: np.ndarray,
-    sequence: np.ndarray,
     closeness: np.ndarray,
     damping: np.ndarray,
+    met: np.ndarray,
     scratch: np.ndarray,
-    offsets: np.ndarray,
-    target: np.ndarray,
-    score: np.ndarray,
+    heaps: np.ndarray,
 ) -> None:
-    reach, total = len(closeness) - 1, 0
-    for item in range(len(offsets) - 1):
+    """Offer each item's heap the items that it meets. The nearest come first, as heaps like."""
+    for item in range(len(heaps)):
+        count = 0
         for entry in range(starts[item], starts[item + 1]):
             place = np.int64(places[entry])
             low, high = bounds[user[place]], bounds[user[place] + 1]
-            for near in range(max(low, place - reach), min(high, place + reach + 1)):
-                if near != place:
-                    other = target[total] = sequence[near]
-                    total += scratch[other] == 0
-                    scratch[other] += closeness[abs(near - place)]
-        for entry in range(offsets[item], total):
-            score[entry] = scratch[target[entry]] * damping[target[entry]]
-            scratch[target[entry]] = 0
-        offsets[item + 1] = total
+            for apart in range(1, min(len(closeness), high - low)):
+                for near in (place - apart, place + apart):
+                    if low <= near < high:
+                        other = met[count] = sequence[near]
+                        count += scratch[other] == 0
+                        scratch[other] += closeness[apart]
+        for at in range(count):
+            other = met[at]
+            offer(heaps, item, scratch[other] * damping[other], other)
+            scratch[other] = 0
 
 
 @kernel

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from relisten.als import top_k
+from relisten.leaders import best
 from relisten.ragged import find, keys_of, offsets_of, split_keys
 from relisten.recommend.features import Situation
 from relisten.recommend.listeners import Listeners, Scored
 from relisten.recommend.model import Model
-from relisten.recommend.scoring import best, products
 
 FROM_ALS, FROM_NEIGHBOURS, FROM_TRENDS, FROM_HISTORY = 50, 25, 25, 60
 
@@ -27,9 +26,7 @@ def repeat_offers(situation: Situation, eligible: np.ndarray, depth: int) -> Sco
     model, listeners = situation.model, situation.listeners
     if model.ranker is None:
         owner, item = listeners.owner[eligible], listeners.item[eligible]
-        return Scored(
-            owner, item, products(listeners.factors, owner, model.taste.item_factors, item)
-        )
+        return Scored(owner, item, model.taste.scores(listeners.factors, owner, item))
     pairs = repeat_candidates(situation, eligible, depth)
     margins = model.ranker.forests["repeat"].margins(situation.of_repeats(pairs))
     return Scored(listeners.owner[pairs], listeners.item[pairs], _chance(margins))
@@ -74,22 +71,13 @@ def repeat_candidates(situation: Situation, eligible: np.ndarray, depth: int = 0
 
 
 def _by_als(model: Model, listeners: Listeners, allowed: np.ndarray, depth: int) -> Scored:
-    factors, item_factors = listeners.factors, model.taste.item_factors
-    if len(listeners) == 1:
-        # `top_k` pays for itself only over several listeners.
-        unseen = allowed & ~listeners.cold
-        unseen[listeners.item] = False
-        item = np.flatnonzero(unseen)
-        scores = products(factors, np.zeros(len(item), np.int64), item_factors, item)
-        item = item[best(np.array([0, len(item)]), scores, depth)]
-        owner = np.zeros(len(item), np.int64)
-    else:
-        seen = Scored(listeners.owner, listeners.item, listeners.heard)
-        exclude = seen.matrix(len(listeners), len(allowed))
-        items, _ = top_k(factors, item_factors, depth, exclude, allowed)
-        found = (items >= 0) & ~listeners.cold[:, None]
-        owner, item = np.nonzero(found)[0], items[found]
-    return Scored(owner, item, products(factors, owner, item_factors, item))
+    seen = Scored(listeners.owner, listeners.item, listeners.heard)
+    exclude, warm = seen.matrix(len(listeners), len(allowed)), np.flatnonzero(~listeners.cold)
+    if len(warm) < len(listeners):
+        exclude = exclude[warm]
+    items, _ = model.top_k(allowed)(listeners.factors[warm], depth, exclude)
+    owner, item = warm[np.nonzero(items >= 0)[0]], items[items >= 0]
+    return Scored(owner, item, model.taste.scores(listeners.factors, owner, item))
 
 
 def _chance(margins: np.ndarray) -> np.ndarray:

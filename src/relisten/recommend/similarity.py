@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from relisten.als import top_k
 from relisten.ragged import places_of
 from relisten.recommend.listeners import Scored
 from relisten.recommend.model import Model
@@ -17,8 +16,7 @@ def most_similar(model: Model, queries: np.ndarray, n: int) -> Scored:
     if model.ranker is not None and len(model.users) < FEWEST_USERS:
         items, scores = model.ranker.close.target[queries], model.ranker.close.strength[queries]
     else:
-        directions = model.taste.directions
-        itself = Scored(rows, queries, np.ones(len(rows))).matrix(len(rows), len(directions))
-        items, scores = top_k(directions[queries], directions, n, itself)
+        itself = Scored(rows, queries, np.ones(len(rows))).matrix(len(rows), len(model.items))
+        items, scores = model.taste.by_cosine(model.taste.directions(queries), n, itself)
     alike = Scored(np.nonzero(scores > 0)[0], items[scores > 0], np.minimum(scores[scores > 0], 1))
     return alike.take(places_of(alike.owner, len(rows)) < n)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from relisten.als import ALS, FoldIn
+from relisten.als import ALS, FoldIn, TopK
 from relisten.als.basis import gram
+from relisten.als.products import products
 from relisten.caching import cached
 from relisten.log.log import Log
+from relisten.ragged import offsets_of
 from relisten.recommend.pairs import Lookup
 from relisten.scorers.settings import Settings
 from relisten.weights.confidence import confidences, mean_size
@@ -76,11 +78,20 @@ class Taste:
     def gram(self) -> np.ndarray:
         return gram(self.item_factors)
 
-    @cached
-    def lengths(self) -> np.ndarray:
-        return np.linalg.norm(self.item_factors, axis=1)
+    def scores(self, users: np.ndarray, owner: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """`users[owner] · item_factors[item]`, where `owner` ascends."""
+        return products(users, offsets_of(owner, len(users)), self.item_factors, item)
 
     @cached
-    def directions(self) -> np.ndarray:
-        """The item factors at length 1, or 0."""
-        return self.item_factors / np.maximum(self.lengths, 1e-18)[:, None]
+    def lengths(self) -> np.ndarray:
+        """Of the item factors, and never 0."""
+        squares = np.einsum("ij,ij->i", self.item_factors, self.item_factors)
+        return np.maximum(np.sqrt(squares), 1e-18)
+
+    def directions(self, items: np.ndarray | slice) -> np.ndarray:
+        """The factors of `items` at length 1, or 0."""
+        return self.item_factors[items] / self.lengths[items][..., None]
+
+    @cached
+    def by_cosine(self) -> TopK:
+        return TopK(self.directions(slice(None)))

@@ -39,7 +39,9 @@ def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, 
     for start, stop in track(_windows(log), "Teaching the ranker"):
         past, code = known_items_only(period(log, None, start))
         user, item = _heard(log.between(start, stop))
-        users = np.flatnonzero(np.bincount(user, minlength=len(log.users)) * past.totals.user_events)
+        users = np.flatnonzero(
+            np.bincount(user, minlength=len(log.users)) * past.totals.user_events
+        )
         if len(users) and past.totals.item_listens.any():
             users = np.sort(np.random.default_rng(seed).permutation(users)[:WINDOW_LISTS])
             hits = np.sort(keys_of(user, code[item]))

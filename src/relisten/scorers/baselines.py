@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from relisten.leaders import Ranked
 from relisten.log.partition import Partition
-from relisten.scorers.lists import Ranked, ScoreBased, best_unseen
+from relisten.scorers.lists import ScoreBased, best_unseen
 from relisten.scorers.past import Past
 
 

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from relisten.als import top_k
-from relisten.jit import kernel
-from relisten.scorers.lists import Ranked, ScoreBased, best_unseen
+from relisten.als.products import products
+from relisten.leaders import Ranked
+from relisten.scorers.lists import ScoreBased, best_unseen
 from relisten.scorers.past import Past
 from relisten.scorers.settings import Settings
 
@@ -37,24 +38,4 @@ class WeightedALS(ScoreBased):
 
     def pair_scores(self) -> np.ndarray:
         seen = self.past.seen
-        scores = np.empty(seen.nnz, np.float32)
-        pair_products(seen.indptr, seen.indices, self.user_factors, self.item_factors, scores)
-        return scores
-
-
-def _pair_products(
-    offsets: np.ndarray,
-    columns: np.ndarray,
-    users: np.ndarray,
-    items: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    for user in range(len(users)):
-        for entry in range(offsets[user], offsets[user + 1]):
-            total, item = np.float32(0), columns[entry]
-            for factor in range(users.shape[1]):
-                total += users[user, factor] * items[item, factor]
-            scores[entry] = total
-
-
-pair_products = kernel(_pair_products, fastmath=True)
+        return products(self.user_factors, seen.indptr, self.item_factors, seen.indices)

@@ -6,12 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from relisten.als import top_k
-from relisten.jit import kernel
+from relisten.leaders import Ranked, leaders
 from relisten.scorers.past import Past
 from relisten.scorers.protocol import KINDS
-
-Ranked = tuple[np.ndarray, np.ndarray]
-"""Item codes and their scores, both shaped (users, k). A short list ends in -1 and -inf."""
 
 
 class ScoreBased(ABC):
@@ -38,22 +35,17 @@ class ScoreBased(ABC):
         return {kind: ranked[kind][0] for kind in kinds}
 
     def _best_repeats(self, users: np.ndarray, k: int) -> Ranked:
-        seen = self.past.seen
-        best = np.full((len(users), k), -1, np.int32), np.full((len(users), k), -np.inf)
-        starts, stops = (seen.indptr[users + end].astype(np.int64) for end in (0, 1))
-        scores = self.pair_scores().astype(np.float64)
-        _best_entries(starts, stops, seen.indices, scores, self.past.listeners, *best)
-        return best
+        seen, order = self.past.seen, self.past.popular_first
+        starts, stops = seen.indptr[users], seen.indptr[users + 1]
+        places, scores = leaders(starts, stops, self.pair_scores()[order], k)
+        listed = places >= 0
+        places[listed] = seen.indices[order[(starts[:, None] + places)[listed]]]
+        return places, scores
 
 
 def best_unseen(past: Past, item_scores: np.ndarray, users: np.ndarray, k: int) -> Ranked:
     """The best new items for `users` by a score that is the same for everybody."""
-    seen = past.excluded[users]
-    # No list reaches further down than this, whatever its user has seen.
-    depth = k + np.diff(seen.indptr).max(initial=0)
-    leading = np.zeros(len(item_scores), np.bool_)
-    leading[np.argsort(-item_scores, kind="stable")[:depth]] = True
-    return top_k(np.ones((len(users), 1)), item_scores[:, None], k, seen, leading)
+    return top_k(np.ones((len(users), 1)), item_scores[:, None], k, past.excluded[users])
 
 
 def _widened(ranked: Ranked, k: int) -> Ranked:
@@ -67,32 +59,3 @@ def _merged(first: Ranked, second: Ranked) -> Ranked:
     items, scores = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
     order = np.argsort(-scores, kind="stable")[:, : first[0].shape[1]]
     return np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
-
-
-@kernel
-def _best_entries(
-    starts: np.ndarray,
-    stops: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    tie_break: np.ndarray,
-    items: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    k = items.shape[1]
-    for row in range(len(starts)):
-        for entry in range(starts[row], stops[row]):
-            item, score, place = columns[entry], values[entry], k
-            while place > 0 and (
-                score > scores[row, place - 1]
-                or (
-                    score == scores[row, place - 1]
-                    and tie_break[item] > tie_break[items[row, place - 1]]
-                )
-            ):
-                place -= 1
-                if place + 1 < k:
-                    items[row, place + 1] = items[row, place]
-                    scores[row, place + 1] = scores[row, place]
-            if place < k:
-                items[row, place], scores[row, place] = item, score
