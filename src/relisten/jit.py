@@ -22,21 +22,26 @@ _FIRST_USE = "Compiling for this machine, which takes a few seconds on first use
 _NOWHERE_TO_CACHE = (
     "Compiling for this machine. To do so only once, set NUMBA_CACHE_DIR to a writable folder."
 )
+# Nothing calls a kernel through a C pointer, and building that wrapper takes time.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel(function: Function) -> Function:
     """Compile `function` with Numba on its first call.
 
     A kernel may use the kernels, intrinsics and numbers that its module imports by name.
     """
-    # Nothing calls a kernel through a C pointer, and building that wrapper takes time.
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(function, **options)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
     try:
         compiled._cache = _Cache(function)  # type: ignore[attr-defined]
     except RuntimeError:
         _ANNOUNCER.message = _NOWHERE_TO_CACHE
     return cast(Function, compiled)
+
+
+def inner(function: Function) -> Function:
+    """A part of a kernel. It compiles sooner, but Python must never call it."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
 
 
 class _Cache(caching.FunctionCache):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relisten.jit import kernel
+from relisten.jit import inner, kernel
 from relisten.log.partition import Partition
 from relisten.units import SECOND
 
@@ -123,7 +123,7 @@ def _band(playcount: np.ndarray) -> np.ndarray:
     return np.searchsorted(_BAND_STARTS, playcount, "right")
 
 
-@kernel
+@inner
 def _search(times: np.ndarray, low: int, high: int, moment: int) -> int:
     """The first position from `low` to `high` whose time is after `moment`."""
     while low < high:
@@ -143,7 +143,7 @@ def _search_each(
         ends[index] = _search(times, low[index], high[index], moments[index])
 
 
-@kernel
+@inner
 def _alike(count: int, other: int) -> bool:
     """Equal, or for counts above 7 within a seventh."""
     return 7 * abs(count - other) < max(min(count, other), 1)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from relisten.jit import kernel
+from relisten.jit import inner, kernel
 from relisten.simulation.catalogue import Catalogue
 from relisten.simulation.effects import Effects
 
@@ -34,7 +34,7 @@ _TRIES = 8
 _NEXT_DAY = 0.3
 
 
-@kernel
+@inner
 def _draw_track(reach: NDArray[np.float64], low: int, high: int, chance: float) -> int:
     """A row from `low` up to `high`, in proportion to popularity."""
     target = reach[low] + chance * (reach[high] - reach[low])
@@ -47,7 +47,7 @@ def _draw_track(reach: NDArray[np.float64], low: int, high: int, chance: float) 
     return low
 
 
-@kernel
+@inner
 def _discover(
     catalogue: Catalogue, effects: Effects, cluster: int, artist: int, rng: np.random.Generator
 ) -> int:
@@ -61,14 +61,14 @@ def _discover(
     return _draw_track(catalogue.reach, low, high, rng.random())
 
 
-@kernel
+@inner
 def _in_fashion(age: float, trends: float) -> float:
     """The chance of taking up a track that came out `age` seconds ago."""
     pull = 0.0 if age < 0 else 0.4 + 0.6 * math.exp(-age / (30 * DAY))
     return 1 - trends + trends * pull
 
 
-@kernel
+@inner
 def _appetite(listens: int, recency: float, length: float, effects: Effects) -> float:
     """What exposure and recency add to the log-odds of a listen."""
     if listens == 0:
@@ -81,7 +81,7 @@ def _appetite(listens: int, recency: float, length: float, effects: Effects) -> 
     )
 
 
-@kernel
+@inner
 def _next_session(
     last_start: float, now: float, spare: float, sessions_left: float, rng: np.random.Generator
 ) -> float:
@@ -94,13 +94,14 @@ def _next_session(
     return now + max(spare, 0.0) * (1 - rng.random() ** (1 / sessions_left))
 
 
-@kernel
+@inner
 def _play_user(
     events: np.ndarray,
     pairs: np.ndarray,
     pair_of: NDArray[np.int32],
     history: NDArray[np.int32],
     promised: NDArray[np.int32],
+    favourites: NDArray[np.int32],
     catalogue: Catalogue,
     effects: Effects,
     period: float,
@@ -108,7 +109,6 @@ def _play_user(
     rng: np.random.Generator,
 ) -> None:
     """Fill `events` with one user's. The other arrays are scratch; `pair_of` is all zeros."""
-    favourites = np.empty(_FAVOURITE_CLUSTERS, np.int64)
     for place in range(_FAVOURITE_CLUSTERS):
         favourites[place] = int(rng.random() * (len(catalogue.cluster_start) - 1))
     patience = 0.5 + 0.6 * effects.user_spread * rng.standard_normal()
@@ -220,6 +220,7 @@ def play(
         np.zeros(len(catalogue.length), np.int32),
         np.empty(most, np.int32),
         np.empty(most, np.int32),
+        np.empty(_FAVOURITE_CLUSTERS, np.int32),
     )
     _play_users(counts, events, scratch, catalogue, effects, period, listen_probability, rng)
     return events
@@ -229,7 +230,7 @@ def play(
 def _play_users(
     counts: NDArray[np.int64],
     events: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     catalogue: Catalogue,
     effects: Effects,
     period: float,
