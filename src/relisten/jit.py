@@ -26,12 +26,12 @@ _NOWHERE_TO_CACHE = (
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` with Numba on its first call.
 
     A kernel may use the kernels, intrinsics and numbers that its module imports by name.
     """
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     try:
         compiled._cache = _Cache(function)  # type: ignore[attr-defined]
     except RuntimeError:
