@@ -5,6 +5,7 @@ into pieces that do not depend on the number of threads, so neither do the resul
 """
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,26 +19,31 @@ from relisten import checks
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
-_lowered: ContextVar[int | None] = ContextVar("threads", default=None)
+_most: ContextVar[int] = ContextVar("threads", default=sys.maxsize)
 
 
-def thread_count() -> int:
-    """`RELISTEN_THREADS` if it is set, else the cores that this process may use."""
-    if lowered := _lowered.get():
-        return lowered
+def thread_count(on_disk: bool = False) -> int:
+    """`RELISTEN_THREADS` if it is set, else the cores that this process may use.
+
+    Work `on_disk` gets one more, to fill the time in which another waits.
+    """
     if setting := os.environ.get("RELISTEN_THREADS"):
-        return checks.integer("RELISTEN_THREADS", int(setting) if setting.isdecimal() else setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        count = checks.integer("RELISTEN_THREADS", int(setting) if setting.isdecimal() else setting)
+    elif hasattr(os, "sched_getaffinity"):
+        count = len(os.sched_getaffinity(0)) + on_disk
+    else:
+        count = (os.cpu_count() or 1) + on_disk
+    return min(count, _most.get())
 
 
 @contextmanager
 def at_most(threads: int) -> Iterator[None]:
     """Lower `thread_count` inside the block, for the calling thread."""
-    token = _lowered.set(min(threads, thread_count()))
+    token = _most.set(min(threads, _most.get()))
     try:
         yield
     finally:
-        _lowered.reset(token)
+        _most.reset(token)
 
 
 def map_threads(

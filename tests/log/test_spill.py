@@ -164,3 +164,20 @@ def test_a_refusal_names_a_limit_that_is_enough(tiny_partitions):
         require_memory(replace(log, budget=Budget.of("1GB")), "Training", per_pair=10**6)
     advice = str(refusal.value).split("--memory ")[1].split()[0]
     require_memory(replace(log, budget=Budget.of(advice)), "Training", per_pair=10**6)
+
+
+def test_long_names_count_against_the_limit():
+    def batches(letters):
+        item = pl.format("{}{}", pl.int_range(20_000), pl.lit("x" * letters))
+        yield Batch("csv", "plays", pl.select(item=item, time=pl.int_range(20_000)))
+
+    assert len(spill.build_within(batches(1), Intake(), Budget.of("470MB"))) == 20_000
+    with pytest.raises(rl.MemoryLimitError, match="met so far"):
+        spill.build_within(batches(1000), Intake(), Budget.of("470MB"))
+
+
+def test_a_catalogue_that_cannot_fit_is_not_invented(cli, tmp_path):
+    result = cli(
+        "simulate", "--items", 10**8, "--memory", "4GB", "-o", tmp_path / "store", status=1
+    )
+    assert "The simulator needs about 22.4 GB" in result.err

@@ -77,11 +77,12 @@ def simulate(
     from relisten.log.budget import Budget
     from relisten.log.build import Intake
     from relisten.log.spill import build_within
-    from relisten.simulation import simulate_batches
+    from relisten.simulation import simulate_batches, simulator_bytes
 
     folder = _checked_folder(output)
+    budget = Budget.of(memory).beside("The simulator", simulator_bytes(users, items))
     batches = simulate_batches(users, items, events, seed=seed)
-    _write(build_within(batches, Intake(), Budget.of(memory), folder), output)
+    _write(build_within(batches, Intake(), budget, folder), output)
 
 
 def _checked_folder(output: str) -> Path:

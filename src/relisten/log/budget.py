@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +25,8 @@ class Budget:
     """A limit on the memory of the whole process, in bytes. None is all that the machine has."""
 
     given: int | None = None
+    reserved: int = PROGRAM_BYTES
+    """What the process holds, whatever the job."""
 
     @classmethod
     def of(cls, memory: int | str | None) -> "Budget":
@@ -46,13 +48,18 @@ class Budget:
     @property
     def spare(self) -> int:
         """What is left for data."""
-        return self.limit - PROGRAM_BYTES
+        return self.limit - self.reserved
+
+    def beside(self, job: str, size: int) -> "Budget":
+        """What is left while `job` holds `size` bytes, which must fit."""
+        self.require(job, size)
+        return replace(self, reserved=self.reserved + size)
 
     def require(self, job: str, size: float) -> None:
         """Refuse `job` unless its `size` bytes of data fit."""
         if size <= self.spare:
             return
-        needed = spell(size + PROGRAM_BYTES)
+        needed = spell(size + self.reserved)
         if self.given is None:
             cause = f"this machine has {spell(self.limit)}. Use a larger one, or fewer users"
         else:
@@ -63,9 +70,9 @@ class Budget:
             )
         raise MemoryLimitError(f"{job} needs about {needed} of memory, but {cause}.")
 
-    def threads(self, each: float) -> int:
+    def threads(self, each: float, on_disk: bool = False) -> int:
         """How many threads of `each` bytes may run: one, or what half of the memory holds."""
-        return max(1, min(thread_count(), int(self.spare / 2 / each)))
+        return max(1, min(thread_count(on_disk), int(self.spare / 2 / each)))
 
 
 @cache

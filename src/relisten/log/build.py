@@ -104,13 +104,14 @@ class Intake:
         )
 
     def _settled_feedback(self) -> pl.DataFrame:
-        """For a few users at a time, since sorting takes several times the room of the rows."""
-        users, items = self.ids
-        coded = (draft.coded(users, items) for draft in self.feedback)
-        given = join([_NO_FEEDBACK, *coded]).select(_NO_FEEDBACK.columns)
-        counts = np.bincount(given["user"].to_numpy(), minlength=users.table.height)
-        pieces = deal(given, user_ranges(counts, PARTITION_EVENTS)).values()
-        return join(map_threads(arrange_feedback, pieces or [given])).cast({"kind": pl.String})
+        counts = np.zeros(self.ids[0].table.height, np.int64)
+        for draft in self.feedback:
+            np.add.at(counts, draft.coded(*self.ids)["user"].to_numpy(), 1)
+        piles = _piles(self.feedback, self.ids, user_ranges(counts, PARTITION_EVENTS), _NO_FEEDBACK)
+        settled = map_threads(
+            lambda pile: arrange_feedback(join(pile)[_NO_FEEDBACK.columns]), piles
+        )
+        return join(settled).cast({"kind": pl.String})
 
     def _admit(self, batch: Batch) -> Batch:
         """Take note of a batch, in the order of the input."""
@@ -161,29 +162,33 @@ def build_log(
 
 def assemble(intake: Intake, drafts: list[Draft]) -> Log:
     """The Log of all the `drafts` of `intake`, in memory. The list is emptied."""
-    users, items = intake.ids
-    ranges = user_ranges(users.counts, PARTITION_EVENTS)
-
-    # Each stage lets go of its input piece by piece, so the rows are in memory about once.
-    piles: list[list[pl.DataFrame]] = [[intake.empty] for _ in ranges]
-
-    def dealt(run: list[Draft]) -> dict[int, pl.DataFrame]:
-        coded = [run.pop(0).coded(users, items) for _ in range(len(run))]
-        return deal(pl.concat(coded, how="diagonal_relaxed"), ranges)
-
-    for pieces in map_threads(dealt, _runs(drafts)):
-        for index, piece in pieces.items():
-            piles[index].append(piece)
-
-    def finish(index: int) -> tuple[Partition, Counter[str]]:
-        rows, piles[index] = join(piles[index]), []
-        return arrange(rows, ranges[index])
-
+    ranges = user_ranges(intake.ids[0].counts, PARTITION_EVENTS)
+    piles = zip(_piles(drafts, intake.ids, ranges, intake.empty), ranges, strict=True)
     partitions = []
-    for partition, dropped in map_threads(finish, range(len(ranges))):
+    for partition, dropped in map_threads(lambda own: arrange(join(own[0]), own[1]), piles):
         partitions.append(partition)
         intake.dropped += dropped
     return intake.log(partitions)
+
+
+def _piles(
+    drafts: list[Draft], ids: tuple[Ids, Ids], ranges: list[range], empty: pl.DataFrame
+) -> Iterator[list[pl.DataFrame]]:
+    """For each range of users, its coded rows in pieces, which follow the input's order.
+
+    Each stage lets go of its input piece by piece, so the rows are in memory about once.
+    """
+
+    def dealt(run: list[Draft]) -> dict[int, pl.DataFrame]:
+        coded = [run.pop(0).coded(*ids) for _ in range(len(run))]
+        return deal(pl.concat(coded, how="diagonal_relaxed"), ranges)
+
+    piles = [[empty] for _ in ranges]
+    for pieces in map_threads(dealt, _runs(drafts)):
+        for index, piece in pieces.items():
+            piles[index].append(piece)
+    while piles:
+        yield piles.pop(0)
 
 
 def _runs(drafts: list[Draft]) -> Iterator[list[Draft]]:
@@ -210,13 +215,19 @@ def join(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 def deal(rows: pl.DataFrame, ranges: list[range]) -> dict[int, pl.DataFrame]:
     """Coded `rows`, by the index of the range that holds their user. The ranges adjoin."""
-    range_of_user = np.repeat(np.arange(len(ranges), dtype=np.int32), [*map(len, ranges)])
-    keys = range_of_user.take(rows["user"].to_numpy() - ranges[0].start)
-    order, offsets = group(keys, len(ranges))
-    in_order = bool(np.all(keys[1:] >= keys[:-1]))
-    rows = rows if in_order else rows.rechunk()
+    order, offsets = order_by_range(rows, ranges)
+    rows = rows if order is None else rows.rechunk()
     return {
-        index: rows[start:stop] if in_order else rows[order[start:stop]]
+        index: rows.slice(start, stop - start) if order is None else rows[order[start:stop]]
         for index, (start, stop) in enumerate(pairwise(offsets))
         if start < stop
     }
+
+
+def order_by_range(rows: pl.DataFrame, ranges: list[range]) -> tuple[np.ndarray | None, np.ndarray]:
+    """The order that `deal` gives the rows, unless they have it, and where each range starts."""
+    range_of_user = np.repeat(np.arange(len(ranges), dtype=np.int32), [*map(len, ranges)])
+    keys = range_of_user.take(rows["user"].to_numpy() - ranges[0].start)
+    if np.all(keys[1:] >= keys[:-1]):
+        return None, np.searchsorted(keys, np.arange(len(ranges) + 1, dtype=np.int32))
+    return group(keys, len(ranges))

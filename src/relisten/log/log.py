@@ -109,7 +109,7 @@ class Log:
     @property
     def threads(self) -> int:
         """How many partitions are worked on at once."""
-        return self.budget.threads(THREAD_BYTES)
+        return self.budget.threads(THREAD_BYTES, isinstance(self.partitions, LazyPartitions))
 
     def frame(self, partition: Partition) -> pl.DataFrame:
         """The rows of `events` that are in `partition`."""

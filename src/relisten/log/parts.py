@@ -104,7 +104,8 @@ def pack(partition: Partition, users: pl.Series, clock: Clock) -> tuple[Part, by
 
 def parquet_bytes(rows: pl.DataFrame) -> bytes:
     stream = io.BytesIO()
-    rows.write_parquet(stream, compression="lz4", statistics=False, row_group_size=1 << 20)
+    # LZ4 would save a fifth of the disk, and double the time to write and to read.
+    rows.write_parquet(stream, compression="uncompressed", statistics=False, row_group_size=1 << 20)
     return stream.getvalue()
 
 

@@ -23,23 +23,21 @@ from relisten.formats.batch import Batch
 from relisten.log import build
 from relisten.log.arrange import arrange
 from relisten.log.budget import MB, Budget
-from relisten.log.build import Draft, Intake, assemble, deal, join, user_ranges
+from relisten.log.build import Draft, Intake, assemble, deal, join, order_by_range, user_ranges
 from relisten.log.footprint import HISTORY_BYTES
-from relisten.log.ids import Ids
 from relisten.log.log import Log
 from relisten.log.partition import WORK_BYTES, LazyPartitions
 from relisten.log.parts import Part, PartFiles, pack, part_path
 from relisten.log.totals import Counts, Totals
 from relisten.progress import note, track
-from relisten.threads import at_most, map_threads
+from relisten.threads import at_most, map_threads, thread_count
 
 READER_BYTES = 150 * MB
 """What one thread needs to parse a batch and hand it on."""
 HELD_SHARE = 0.25
 """A log stays in memory if it takes no more of the budget. The rest is for what is made of it."""
 
-_ID_BYTES = 200
-_FEEDBACK_BYTES = 100
+_FEEDBACK_BYTES = 80
 _PIECE_EVENTS = 50_000
 
 
@@ -56,13 +54,14 @@ def build_within(
     budget.require("Reading a log", READER_BYTES)
     root = atomic.temporary_root(folder)
     atomic.sweep_beside(root)
-    with at_most(budget.threads(READER_BYTES)):
+    # Readers get a quarter of the memory, since the ids may turn out to need the rest.
+    with at_most(budget.threads(2 * READER_BYTES, on_disk=True)):
         drafts = _watched(intake.drafts(batches), intake, budget)
         held, size = [], 0.0
         for draft in drafts:
             held.append(draft)
             size += draft.rows.estimated_size() + HISTORY_BYTES * draft.rows.height
-            if size > HELD_SHARE * budget.spare:
+            if size > HELD_SHARE * (budget.spare - _resident_bytes(intake)):
                 break
         else:
             return replace(assemble(intake, held), budget=budget)
@@ -88,14 +87,13 @@ def _watched(drafts: Iterator[Draft], intake: Intake, budget: Budget) -> Iterato
     """Stop as soon as what has to stay in memory is too much."""
     for draft in drafts:
         job = "Reading the users, items and feedback met so far"
-        budget.require(job, READER_BYTES / 2 + _resident_bytes(intake))
+        budget.require(job, thread_count() * READER_BYTES + _resident_bytes(intake))
         yield draft
 
 
 def _resident_bytes(intake: Intake) -> int:
-    return (
-        _ID_BYTES * (len(intake.users) + len(intake.items)) + _FEEDBACK_BYTES * intake.feedback_rows
-    )
+    ids = intake.users.peak_bytes + intake.items.peak_bytes
+    return ids + _FEEDBACK_BYTES * intake.feedback_rows
 
 
 @dataclass(frozen=True)
@@ -121,15 +119,15 @@ class _Sorter:
         sizes = np.array([users.counts[run.start : run.stop].sum() for run in ranges])
         bucket_events, threads = self._plan([rows for _, rows in parked], int(sizes.max()))
         buckets = user_ranges(sizes, bucket_events)
-        spans = [range(ranges[run[0]].start, ranges[run[-1]].stop) for run in buckets]
-        piles = self._deal(parked, users, items, spans, bucket_events, threads)
+        piles = self._deal(parked, ranges, buckets, bucket_events, threads)
 
         def finish(bucket: int) -> list[tuple[Part, Counts, Counter[str]]]:
             own = [ranges[index] for index in buckets[bucket]]
-            pieces = deal(join([self.intake.empty, *map(self._take, piles[bucket])]), own)
+            dealt = [deal(self._take(piece), own) for piece in piles[bucket]]
             finished = []
             for place, index in enumerate(buckets[bucket]):
-                partition, dropped = arrange(pieces.pop(place, self.intake.empty), own[place])
+                rows = join([self.intake.empty, *(run[place] for run in dealt if place in run)])
+                partition, dropped = arrange(rows, own[place])
                 part, content = pack(partition, users.table["user"], self.intake.clock)
                 part_path(self.folder, index).write_bytes(content)
                 finished.append((part, Counts.of(partition), dropped))
@@ -159,7 +157,7 @@ class _Sorter:
         resident = _resident_bytes(self.intake)
         self.budget.require("Ordering this log", resident + least)
         room = self.budget.spare - resident
-        threads = self.budget.threads(least + resident)
+        threads = self.budget.threads(least + resident, on_disk=True)
         fitting = (room / threads - least) / per_event
         # Small buckets are quick to arrange, but every run of rows leaves a file in each.
         return max(int(min(fitting, math.sqrt(events * _PIECE_EVENTS))), largest), threads
@@ -167,23 +165,28 @@ class _Sorter:
     def _deal(
         self,
         parked: list[tuple[Draft, _Parked]],
-        users: Ids,
-        items: Ids,
-        spans: list[range],
+        ranges: list[range],
+        buckets: list[range],
         run_events: int,
         threads: int,
     ) -> list[list[_Parked]]:
-        """For each span of users, its coded rows in the order of the input."""
+        """For each bucket of ranges, its coded rows from each run of the input, by range."""
         before = np.cumsum([0, *(rows.height for _, rows in parked)])
         indices = groupby(range(len(parked)), lambda index: before[index] // run_events)
         runs = [[parked[index] for index in run] for _, run in indices]
 
         def dealt(run: list[tuple[Draft, _Parked]]) -> dict[int, _Parked]:
             drafts = (replace(draft, rows=self._take(rows)) for draft, rows in run)
-            pieces = deal(join(draft.coded(users, items) for draft in drafts), spans)
-            return {bucket: self._park(pieces.pop(bucket)) for bucket in list(pieces)}
+            rows = join(draft.coded(*self.intake.ids) for draft in drafts)
+            order, offsets = order_by_range(rows, ranges)
+            cuts = [slice(offsets[own.start], offsets[own.stop]) for own in buckets]
+            return {
+                bucket: self._park(rows[cut if order is None else order[cut]])
+                for bucket, cut in enumerate(cuts)
+                if cut.start < cut.stop
+            }
 
-        piles: list[list[_Parked]] = [[] for _ in spans]
+        piles: list[list[_Parked]] = [[] for _ in buckets]
         for pieces in track(map_threads(dealt, runs, threads), "Dealing by user", len(runs)):
             for bucket, piece in pieces.items():
                 piles[bucket].append(piece)
@@ -194,7 +197,9 @@ class _Sorter:
 
     def _park(self, rows: pl.DataFrame) -> _Parked:
         path = self.folder / f"{next(self._numbers)}.arrow"
-        rows.write_ipc_stream(path)  # Compressing would save a third, and take five times as long.
+        # Compressing would save a third, and take five times as long.
+        with path.open("wb") as file:
+            rows.write_ipc_stream(file)
         return _Parked(path, rows.height, rows.estimated_size())
 
     def _take(self, parked: _Parked) -> pl.DataFrame:

@@ -73,4 +73,4 @@ def _invent_names(count: int, pattern: str, nouns: str, rng: np.random.Generator
     stem = pl.lit(pl.Series(stems)).gather(serial % len(stems))
     edition = serial // len(stems) + 1
     name = pl.when(edition == 1).then(stem).otherwise(pl.format("{} {}", stem, edition))
-    return pl.select(name.cast(pl.Categorical)).to_series()
+    return pl.select(name).to_series()

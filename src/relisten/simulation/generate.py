@@ -101,6 +101,11 @@ def simulate_batches(
     return iter(track(map_threads(make_batch, ranges), "Simulating", len(ranges)))
 
 
+def simulator_bytes(users: int, items: int) -> int:
+    """The memory that `simulate_batches` holds, beside its batches."""
+    return 30 * users + 220 * items
+
+
 def _share_events(users: int, events: int, rng: np.random.Generator) -> NDArray[np.int64]:
     """A long-tailed number of events for each user, at least one, adding up to `events`."""
     users = min(users, events)
