@@ -7,7 +7,7 @@ import typer
 
 import relisten as rl
 from relisten.checks import expanded
-from relisten.cli.options import Seed, given_only
+from relisten.cli.options import Seed, given_only, names
 from relisten.cli.reading import reads_log
 from relisten.progress import note
 
@@ -52,10 +52,7 @@ def compare(
         typer.Option(help="The items that steer the search and decide the verdict."),
     ] = "new",
     schemes: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--schemes", "--scheme", metavar="NAMES", help="Only these, separated by commas."
-        ),
+        list[str] | None, names("--schemes", "--scheme", metavar="NAME", help="Only these.")
     ] = None,
     own: Annotated[
         list[str] | None,
@@ -92,8 +89,6 @@ def compare(
     """
     options = given_only(**locals())
     paths = options.pop("output", [])
-    if schemes:
-        options["schemes"] = [name.strip() for names in schemes for name in names.split(",")]
     options["own"] = [_own_scheme(given) for given in own or []]
     result = rl.compare(**options)
     print(result)

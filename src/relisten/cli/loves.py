@@ -8,7 +8,7 @@ import typer
 
 import relisten as rl
 from relisten import checks
-from relisten.cli.options import Output, Seed, User
+from relisten.cli.options import Output, Seed, User, names
 from relisten.cli.output import deliver
 from relisten.cli.reading import reads_log
 from relisten.errors import InputError
@@ -51,7 +51,7 @@ def loves(
     ] = None,
     schemes: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A weighting scheme to predict with. Repeatable."),
+        names("--schemes", "--scheme", metavar="NAME", help="The weightings to predict with."),
     ] = None,
     profiles: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The profiles.parquet of a harvest.")

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,20 @@ def _writable(path: Path | None) -> Path | None:
 
         check_writable(path)
     return path
+
+
+def names(*flags: str, metavar: str, **settings: Any) -> Any:
+    """An option for a list of names, which may be repeated, or separated by commas.
+
+    Lists of ids, paths and numbers are only repeated, since a comma may be part of one.
+    """
+    return typer.Option(*flags, metavar=f"{metavar},...", callback=_split, **settings)
+
+
+def _split(values: list[str] | None) -> list[str] | None:
+    """A name in double quotes keeps its commas."""
+    lists = [re.findall(r'"[^"]*"|[^,\s][^,]*', value) or [value] for value in values or []]
+    return [name.strip().strip('"') for each in lists for name in each] or None
 
 
 Output = Annotated[
@@ -46,10 +61,10 @@ Outside = Annotated[
 ]
 By = Annotated[
     list[str] | None,
-    typer.Option(
+    names(
         metavar="KEY",
         help="A surface for each daypart, hour, weekday, month, artist, cluster of users, or value "
-        "of a --context column. Repeat it to cross them.",
+        "of a --context column. Several are crossed.",
     ),
 ]
 Timezone = Annotated[str, typer.Option(metavar="NAME", help="Such as Europe/Paris, for --by.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import relisten as rl
-from relisten.cli.options import ModelFile
+from relisten.cli.options import ModelFile, names
 
 
 def serve(
@@ -17,7 +17,7 @@ def serve(
     port: Annotated[int, typer.Option(help="0 takes any free port.")] = 8000,
     allow_host: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Answer to this name too, as behind a proxy."),
+        names(metavar="NAME", help="Answer to these names too, as behind a proxy."),
     ] = None,
 ) -> None:
     """Answer requests for recommendations over HTTP.
