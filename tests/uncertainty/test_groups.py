@@ -162,3 +162,15 @@ def test_the_commands_give_the_same_tables(cli, tmp_path):
     cli("typicality", source, "--clusters=2", "-o", out)
     expected = rl.typicality(log).join(rl.cluster_users(log, 2), on="user").sort("user")
     assert pl.read_parquet(out).sort("user").equals(expected)
+
+
+def test_the_spellings_of_an_artist_are_one_group_in_every_log():
+    def spelt(*artists):
+        rows = {"artist": artists * 30, "item": list(range(len(artists))) * 30, "user": 1}
+        rows = pl.DataFrame(rows).with_columns(time=pl.row_index() * 600)
+        return rl.read(rows.with_columns(listened=pl.col("artist").str.to_lowercase() == "abba"))
+
+    grouped = rl.GroupedSurface.fit(spelt("ABBA", "Blur", "abba", "Abba"), "artist")
+    assert grouped.groups["events"].sort().to_list() == [30, 90]
+    one, other = (grouped.score(spelt(name, "Cher"))["mean"] for name in ("ABBA", "aBBa"))
+    assert one.equals(other) and one[0] > one[1]

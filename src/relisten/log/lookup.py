@@ -28,6 +28,14 @@ def artist_codes(log: Log) -> np.ndarray | None:
     return log.catalogue.select(rank.fill_null(0) - 1).to_series().to_numpy()
 
 
+def artist_names(log: Log) -> pl.Series:
+    """For each of `artist_codes`, the spelling of its most played track."""
+    artist = pl.col("artist").cast(pl.String)
+    items = log.catalogue.select(artist, events=log.totals.item_events, code=artist_codes(log))
+    names = items.drop_nulls().sort("code", "events", "artist").unique("code", keep="last")
+    return names.sort("code")["artist"]
+
+
 def with_pairs(rows: pl.DataFrame, partition: Partition, heard_only: bool = False) -> pl.DataFrame:
     """The `rows` of the users of `partition`, each with its `pair` there, or null.
 

@@ -12,7 +12,7 @@ from relisten.display import Printable
 from relisten.errors import ParameterError
 from relisten.log.footprint import require_memory
 from relisten.log.log import Log, require_log
-from relisten.log.lookup import artist_codes, user_code
+from relisten.log.lookup import artist_codes, artist_names, user_code
 from relisten.log.partition import Partition
 from relisten.tracks.tally import tally
 from relisten.tracks.verdict import STATUSES, judge
@@ -132,10 +132,7 @@ def _artists(log: Log) -> tuple[pl.DataFrame, np.ndarray]:
     """The artists, each in its most played spelling, and each item's row there (-1: unknown)."""
     if (code := artist_codes(log)) is None:
         raise ParameterError("This log names no artists. Judge it by track, or name the column.")
-    artist = pl.col("artist").cast(pl.String)
-    items = log.catalogue.select(artist, events=log.totals.item_events, code=code)
-    names = items.drop_nulls().sort("code", "events", "artist").unique("code", keep="last")
-    return names.sort("code").select("artist"), code
+    return artist_names(log).to_frame(), code
 
 
 def _in_order(rows: pl.DataFrame) -> pl.DataFrame:

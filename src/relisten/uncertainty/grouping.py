@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from relisten.errors import ParameterError
+from relisten.formats.values import fold
 from relisten.log.log import Log
+from relisten.log.lookup import artist_names
 from relisten.log.partition import Partition
 from relisten.uncertainty.listeners import cluster_users
 
@@ -43,6 +45,8 @@ class Grouping:
     timezone: str
     members: pl.DataFrame | None
     """`user`, as text, and the keys that belong to users."""
+    artists: pl.Series | None = None
+    """The spelling that stands for each artist."""
 
     @classmethod
     def checked(cls, log: Log, by: str | Sequence[str] | pl.DataFrame, timezone: str) -> "Grouping":
@@ -60,7 +64,9 @@ class Grouping:
             raise ParameterError(f"by must be a name, several or a Polars frame, not {by!r}.")
         clustered = "cluster" in keys and "cluster" not in groupings(log)
         members = cluster_users(log).cast({"user": pl.String}) if clustered else None
-        return cls(tuple(dict.fromkeys(map(str, keys))), timezone, members)
+        by_artist = "artist" in keys and "artist" in log.catalogue.columns
+        artists = artist_names(log) if by_artist else None
+        return cls(tuple(dict.fromkeys(map(str, keys))), timezone, members, artists)
 
     def labels(self, partition: Partition, log: Log) -> pl.DataFrame:
         """The keys of each event."""
@@ -77,14 +83,23 @@ class Grouping:
             utc = pl.Series("local", partition.time).cast(pl.Datetime("us", "UTC"))
             local = utc.dt.convert_time_zone(self.timezone).to_frame()
             return local.select(CLOCK_GROUPS[key]).to_series()
-        if key == "artist" and key in log.catalogue.columns:
-            return log.catalogue[key].gather(partition.item)
+        if key == "artist" and key in log.catalogue.columns and self.artists is not None:
+            return _respelled(log.catalogue[key].gather(partition.item), self.artists)
         artist = ["artist"] if "artist" in log.catalogue.columns else []
         known = ", ".join([*partition.context, *CLOCK_GROUPS, *artist, "cluster"])
         raise ParameterError(
             f"by must be one of {known}; not {key!r}. To group by another column, keep it when "
             "the log is read, with context=[...] or --context."
         )
+
+
+def _respelled(names: pl.Series, spellings: pl.Series) -> pl.Series:
+    """Each of `names` as it stands among `spellings`, or null."""
+    names = names.cast(pl.String)
+    distinct = names.drop_nulls().unique()
+    ours, theirs = (pl.select(fold(pl.lit(text))).to_series() for text in (distinct, spellings))
+    respelled = ours.replace_strict(theirs, spellings, default=None)
+    return names.replace_strict(distinct, respelled, default=None, return_dtype=pl.String)
 
 
 def _check_timezone(log: Log, timezone: str) -> None:
