@@ -25,7 +25,7 @@ def spans(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return offsets, np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
 
 
-def keys_of(owner: np.ndarray, item: np.ndarray) -> np.ndarray:
+def keys_of(owner: np.ndarray, item: np.ndarray | int) -> np.ndarray:
     """One number for each pair, which sorts by owner and then by item."""
     return owner.astype(np.int64) << 32 | item
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from relisten.log.arrange import group
 from relisten.log.partition import Partition
+from relisten.ragged import keys_of
 from relisten.units import DAY
 
 USUAL_WINDOWS = 3
@@ -93,16 +94,19 @@ def _activity(
 ) -> dict[str, np.ndarray]:
     """What each subject's `user` was doing, given the days since it was met and heard."""
     starts, listens = _runs(partition.user, ago, partition.listened)
-    key = (partition.user[starts].astype(np.int64) << 32) + ago[starts]
+    key = keys_of(partition.user[starts], ago[starts])
     order = key.argsort()
     key, ago, volume = key[order], ago[starts[order]], np.append(0, listens[order].cumsum())
 
-    def row(days_ago: np.ndarray | int) -> np.ndarray:
-        return np.searchsorted(key, (user.astype(np.int64) << 32) + days_ago)
+    def row(days_ago: np.ndarray) -> np.ndarray:
+        return key.searchsorted(keys_of(user, days_ago))
 
     reach = np.clip(met + 1, 2 * window, (1 + USUAL_WINDOWS) * window)
-    now, middle, start, silent = row(0), row(window), row(reach), row(last)
-    history = ago[row(1 << 32) - 1] + 1
+    start, silent, own = row(reach), row(last), user - partition.first_user
+    now, middle, end = (
+        key.searchsorted(keys_of(partition.users, 0) + days)[own] for days in (0, window, 1 << 32)
+    )
+    history = ago[end - 1] + 1
     return {
         "span": row(first + 1) - silent,
         "silence": silent - now,

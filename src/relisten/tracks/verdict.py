@@ -27,23 +27,25 @@ def judge(tallies: pl.DataFrame, window: int) -> pl.DataFrame:
     by_days = _share(column["recent_active"], column["usual_active"])
     by_others = _share(column["recent_volume"] - recent, column["usual_volume"] - usual)
     most, least = np.fmax(by_days, by_others), np.fmin(by_days, by_others)
-    pull, usual_pull, clump = column["recent_pull"], column["usual_pull"], column["pull_clump"]
-    more = _is_clear(pull, usual_pull, most, clump, _is_large(recent, usual, most))
-    fewer = _is_clear(usual_pull, pull, 1 - least, clump, _is_large(usual, recent, 1 - least))
     by_events = _share(recent + recent_skips, usual + usual_skips)
     skipped = _is_large(recent_skips, usual_skips, by_events)
     skipped &= (recent_skips >= _LEAST_SKIPS) & (column["listens"] >= _LEAST_DAYS)
     skipped = _is_clear(recent_skips, usual_skips, by_events, column["skip_clump"], skipped)
+    enough = days >= _LEAST_DAYS
+    more = _is_large(recent, usual, most) & (column["recent_days"] >= _LEAST_DAYS)
+    fewer = _is_large(usual, recent, 1 - least) & (enough | skipped)
+    pull, usual_pull, clump = column["recent_pull"], column["usual_pull"], column["pull_clump"]
+    more = _is_clear(pull, usual_pull, most, clump, more)
+    fewer = _is_clear(usual_pull, pull, 1 - least, clump, fewer)
 
     # Solow's test of extinction: the chance that every day with a listen fell before the silence.
     before_silence = _share(column["span"], column["silence"]) ** np.maximum(days - 1, 0)
     share = _share(recent * (1 - by_days), usual * by_days)
     level = np.abs(share - 0.5) <= _STEADY_CHANGE / (1 + _STEADY_CHANGE) - 0.5
     regular = np.minimum(column["recent_days"], column["usual_days"]) >= _STEADY_DAYS
-    enough = days >= _LEAST_DAYS
 
     rules = [
-        (more & (column["recent_days"] >= _LEAST_DAYS), "rising", "played more than usual"),
+        (more, "rising", "played more than usual"),
         (skipped & fewer, "tiring", "skipped more and played less"),
         (skipped, "tiring", "skipped more than usual"),
         (

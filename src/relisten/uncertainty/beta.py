@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, betaln
+from scipy.special import betaincinv, betaln, ndtri
 
 from relisten import checks
 from relisten.errors import ParameterError
+from relisten.threads import map_threads
 
 _STRENGTHS = np.geomspace(10, 500, 101)
 _LARGEST = 1e13
+_PIECE = 4000
 
 
 class Prior(NamedTuple):
@@ -71,29 +73,35 @@ def hdi(a: ArrayLike, b: ArrayLike, mass: float = 0.95) -> tuple[Any, Any]:
         raise ParameterError(f"a and b must be above 0 and at most {_LARGEST:g}.")
     # Sparse cells repeat a few posteriors, so each is solved once, with its long tail to the right.
     distinct, which = np.unique(np.minimum(a, b) + 1j * np.maximum(a, b), return_inverse=True)
-    low, high = _right_skewed_hdi(distinct.real, distinct.imag, mass)
-    low, high = low[which], high[which]
+    pieces = np.array_split(distinct, len(distinct) // _PIECE + 1)
+    ends = map_threads(lambda piece: _right_skewed_hdi(piece.real, piece.imag, mass), pieces)
+    low, high = np.hstack(list(ends))[:, which]
     return np.where(a > b, 1 - high, low)[()], np.where(a > b, 1 - low, high)[()]
 
 
-def _right_skewed_hdi(a: np.ndarray, b: np.ndarray, mass: float) -> tuple[np.ndarray, np.ndarray]:
+def _right_skewed_hdi(a: np.ndarray, b: np.ndarray, mass: float) -> np.ndarray:
     """For a <= b: Newton's method on the log of the left tail, until both ends are as dense."""
     low, high = np.zeros(len(a)), np.empty(len(a))
     falling = a <= 1
     high[falling] = betaincinv(a[falling], b[falling], mass)
     unsolved = np.flatnonzero(~falling)
-    smallest, largest = np.log(1e-30), np.log((1 - mass) / 2)
-    log_tail = np.full(len(unsolved), largest)
+    tail, p, q = (1 - mass) / 2, a[unsolved], b[unsolved]
+    smallest, largest = np.log(1e-30), np.log(tail)
+    # By Edgeworth's series, the interval lies skewness / 3 deviations left of the equal-tailed one.
+    skewness = 2 * (q - p) * np.sqrt((p + q + 1) / (p * q)) / (p + q + 2)
+    hazard = np.exp(-(ndtri(tail) ** 2) / 2) / np.sqrt(2 * np.pi) / tail
+    log_tail = largest - hazard * skewness / 3
     for _ in range(60):
         if not len(unsolved):
             break
         p, q = a[unsolved], b[unsolved]
         ends = betaincinv(p, q, np.exp(log_tail) + np.array([[0], [mass]]))
-        low[unsolved], high[unsolved] = ends
         log_density = (p - 1) * np.log(ends) + (q - 1) * np.log1p(-ends) - betaln(p, q)
-        slope = ((p - 1) / ends - (q - 1) / (1 - ends)) * np.exp(log_tail - log_density)
+        pace = np.exp(log_tail - log_density)
+        slope = ((p - 1) / ends - (q - 1) / (1 - ends)) * pace
         step = (log_density[0] - log_density[1]) / np.maximum(slope[0] - slope[1], 1e-300)
         moved = np.clip(log_tail - step, smallest, largest)
-        moving = np.abs(moved - log_tail) > 1e-8
+        low[unsolved], high[unsolved] = ends + (moved - log_tail) * pace
+        moving = np.abs(moved - log_tail) > 1e-5
         unsolved, log_tail = unsolved[moving], moved[moving]
-    return low, high
+    return np.stack([low, high])

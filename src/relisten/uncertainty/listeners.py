@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 import polars as pl
-from scipy.special import rel_entr, softmax
+from scipy.special import softmax
 
 from relisten import checks
 from relisten.log.log import Log, require_log
@@ -25,7 +25,7 @@ _PRIOR_EVENTS = 20
 """The events, behaving as everyone's do, that are added to each user's own."""
 _USUAL_MOST_CLUSTERS = 8
 _FITTED_USERS = 5000
-_PIECE_USERS = 2000
+_PIECE_USERS = 5000
 
 
 def typicality(log: Log) -> pl.DataFrame:
@@ -45,10 +45,8 @@ def typicality(log: Log) -> pl.DataFrame:
     everyone /= everyone.sum()
 
     def likeness(users: np.ndarray) -> np.ndarray:
-        own = users + _PRIOR_EVENTS * everyone
-        own /= own.sum(axis=(1, 2), keepdims=True)
-        whole = rel_entr(own, everyone).sum(axis=(1, 2))
-        habits = rel_entr(own[..., 0] + own[..., 1], everyone.sum(axis=1)).sum(axis=1)
+        whole = _divergence(users.reshape(len(users), everyone.size), everyone.ravel())
+        habits = _divergence(users[..., 0] + users[..., 1], everyone.sum(axis=1))
         return np.exp([-whole, -habits]).clip(max=1)
 
     whole, habits = _for_each_user(likeness, counts)
@@ -141,6 +139,16 @@ def _supported_clusters(halves: np.ndarray, random: np.random.Generator) -> int:
             break
         clusters, fit = clusters + 1, fit + gain
     return clusters
+
+
+def _divergence(counts: np.ndarray, everyone: np.ndarray) -> np.ndarray:
+    """The KL divergence from `everyone` of each user's row of `counts`, with the prior added."""
+    # Most cells of most users are empty, and all those fall short of `everyone` by one factor.
+    user, cell = np.divmod(filled := np.flatnonzero(counts > 0), len(everyone))
+    own, prior = counts.take(filled), _PRIOR_EVENTS * everyone[cell]
+    events = np.bincount(user, own, len(counts)) + _PRIOR_EVENTS
+    excess = np.bincount(user, (own + prior) * np.log1p(own / prior), len(counts))
+    return excess / events + np.log(_PRIOR_EVENTS / events)
 
 
 def _for_each_user(function: Callable[[np.ndarray], np.ndarray], halves: np.ndarray) -> np.ndarray:
