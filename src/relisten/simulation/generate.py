@@ -20,16 +20,17 @@ from relisten.threads import map_threads
 from relisten.units import SECOND
 
 _START = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
+_USERS, _ITEMS, _EVENTS, _DAYS = 1_000, 2_000, 200_000, 180
 _BATCH_EVENTS = 500_000
 
 
 def simulate(
-    users: int = 1_000,
-    items: int = 2_000,
-    events: int = 200_000,
+    users: int = _USERS,
+    items: int = _ITEMS,
+    events: int = _EVENTS,
     *,
     seed: int = 0,
-    days: float = 180,
+    days: float = _DAYS,
     listen_probability: float | None = None,
     **effects: float,
 ) -> Log:
@@ -63,12 +64,12 @@ def simulate(
 
 
 def simulate_batches(
-    users: int = 1_000,
-    items: int = 2_000,
-    events: int = 200_000,
+    users: int = _USERS,
+    items: int = _ITEMS,
+    events: int = _EVENTS,
     *,
     seed: int = 0,
-    days: float = 180,
+    days: float = _DAYS,
     listen_probability: float | None = None,
     **effects: float,
 ) -> Iterator[Batch]:
