@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import relisten as rl
-from relisten.als import top_k
+from relisten.als import TopK, top_k
 
 
 @settings(max_examples=80)
@@ -28,9 +28,11 @@ def test_it_equals_a_stable_sort_of_all_scores(rows, count, factors, k, excluded
     order = np.argsort(-everything, axis=1, kind="stable")[:, :k]
     expected = np.take_along_axis(everything, order, 1)
 
-    indices, scores = top_k(queries, items, k, sparse.csr_array(exclude), mask)
-    assert_array_equal(scores, expected)
-    assert_array_equal(indices, np.where(expected > -np.inf, order, -1))
+    exclude = sparse.csr_array(exclude)
+    kept = TopK(items).among(mask)
+    for indices, scores in top_k(queries, items, k, exclude, mask), kept(queries, k, exclude):
+        assert_array_equal(scores, expected)
+        assert_array_equal(indices, np.where(expected > -np.inf, order, -1))
 
 
 @pytest.mark.parametrize("scale", [1, 1e-25])

@@ -41,6 +41,13 @@ def test_a_screen_shows_some_users_and_marks_a_stranger(cli, model):
     assert "no item 'x'" in cli("similar", model, "--item", "x", status=1).err
 
 
+def test_an_allow_list_that_matches_nothing_fails(cli, model, tmp_path):
+    (tmp_path / "empty.txt").write_text("\n")
+    assert "no ids" in cli("recommend", model, "--allow", f"@{tmp_path}/empty.txt", status=1).err
+    assert "such as '1,2'" in cli("recommend", model, "--allow", "1,2", status=1).err
+    assert "such as 'x'" in cli("recommend", model, "--deny", "x").err
+
+
 def test_options_override_a_settings_file(cli, plays, tmp_path):
     rl.Settings(scheme="linear", factors=8, alpha=2.0).save(tmp_path / "settings.json")
     options = "--method", "als", "--settings", tmp_path / "settings.json", "--alpha", 5

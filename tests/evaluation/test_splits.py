@@ -4,6 +4,7 @@ import pytest
 import relisten as rl
 from relisten.evaluation.paper_filter import paper_folds, training_statistics
 from relisten.evaluation.splits import PARTS, TEST, VALIDATION, Split
+from relisten.scorers import OwnCounts
 from tests import reference
 
 pytestmark = pytest.mark.usefixtures("tiny_partitions")
@@ -131,3 +132,14 @@ def test_the_papers_filter_equals_a_slow_one(seed):
             *(repetitions.median(), repetitions.mean(), repetitions.max()),
         )
     )
+
+
+def test_newcomers_share_one_list_and_score_as_with_their_own():
+    events = rl.simulate(users=40, items=60, events=3000).events.select("user", "item", "time")
+    newcomers = events.gather_every(5).with_columns(user=100 + pl.int_range(pl.len()))
+    fold = Split.of(rl.read(pl.concat([events, newcomers], how="vertical_relaxed"))).fold(
+        VALIDATION
+    )
+    for kind, found in fold.measure(scorer := OwnCounts()).items():
+        targets = fold.targets[kind]
+        assert (found == targets.measure(scorer.top(targets.users, 20)[kind])).all()

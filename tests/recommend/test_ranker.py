@@ -5,6 +5,7 @@ import pytest
 import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import relisten as rl
 from relisten.evaluation.metrics import MAIN
@@ -15,7 +16,7 @@ from relisten.ragged import owners
 from relisten.recommend.boosting import Examples, fit_forest
 from relisten.recommend.listeners import Scored
 from relisten.recommend.lists import within_cap
-from relisten.recommend.neighbours import SHRINKAGE, Linking, link_items
+from relisten.recommend.neighbours import BROAD, SHRINKAGE, Linking, link_items
 from relisten.recommend.pairs import PAIR, Pairs
 from relisten.scorers import DecayedHistory, OwnCounts, WeightedALS
 
@@ -150,3 +151,24 @@ def test_a_contribution_is_what_the_log_odds_lose_without_that_item(ranker, play
     assert cause["last_played"] == scored["time"].max()
     assert cause["listens"] == scored["listened"].sum()
     assert cause["reliability"] == pytest.approx(scored.filter("listened")["mean"].mean(), abs=1e-3)
+
+
+@pytest.mark.parametrize("user", range(0, 300, 30))
+def test_sums_stand_in_for_the_rest_of_a_long_history(ranker, monkeypatch, user):
+    monkeypatch.setattr("relisten.recommend.features.VOTERS", 4)
+    monkeypatch.setattr("relisten.recommend.features.LATEST_VOTERS", 2)
+    monkeypatch.setattr("relisten.recommend.explaining.SUSPECTS", 2)
+    for item in ranker.recommend(user, 4, "all")["item"]:
+        found = []
+        for limit in (10**9, 0):
+            monkeypatch.setattr("relisten.recommend.explaining.COPIED_PAIRS", limit)
+            found.append(ranker.explain(user, item, n=3))
+        assert_frame_equal(*found, abs_tol=1e-5)
+
+
+def test_links_of_only_some_items_are_those_of_the_whole(ranker):
+    pairs, some = ranker._model.pairs, np.arange(0, 400, 7)
+    (whole,), (part,) = (link_items(pairs, 400, [BROAD], only) for only in (None, some))
+    assert (part.target[some] == whole.target[some]).all()
+    assert (part.strength[some] == whole.strength[some]).all()
+    assert not np.delete(part.strength, some, axis=0).any()

@@ -64,6 +64,17 @@ def test_a_list_does_not_depend_on_who_else_is_asked_for(model):
         assert model.recommend(str(user), kind="all").equals(everyone.filter(user=user))
 
 
+def test_unknown_items_in_allow_and_deny_are_told_of(als, caplog):
+    als.recommend(5, allow=[1, 2], deny=[])
+    assert not caplog.text
+    assert als.recommend(5, deny=["x"]).equals(als.recommend(5))
+    als.recommend(5, allow=[1, "01", "y"])
+    assert "1 of the 1 items in deny, such as 'x'" in caplog.text
+    assert "2 of the 3 items in allow, such as '01'" in caplog.text
+    with pytest.raises(rl.UnknownIdError, match="none of the items in allow"):
+        als.recommend(5, allow=["x", "y"])
+
+
 def test_allow_and_deny_give_short_lists_without_padding(model, plays):
     unseen = sorted(
         {*plays.events.filter("listened")["item"]} - {*plays.events.filter(user=5)["item"]}

@@ -1,5 +1,6 @@
 from copy import copy
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 import relisten as rl
 from relisten.recommend.pairs import DAY, HALF_LIVES, PAIR, Pairs
 from relisten.recommend.resuming import EXACT_SCHEMES
+from relisten.weights.opinions import BAN, LOVE, MARK, Feedback, standing_opinions
 
 
 def saved(model, folder):
@@ -95,6 +97,29 @@ def test_a_ban_holds_until_a_later_unban(model):
     assert item not in model.update(feedback[0]).recommend(3)["item"]
     assert item in model.update(feedback[1]).recommend(3)["item"]
     assert item in model.update(feedback[0]).recommend(3)["item"]
+
+
+@pytest.mark.parametrize("kinds", list(product(["love", "unlove", "ban", "unban"], repeat=3))[::3])
+def test_lists_and_weights_agree_on_a_ban_in_any_order_of_delivery(als, kinds):
+    standing = None
+    for kind in kinds:
+        standing = {f"un{standing}": None, "love": "love", "ban": "ban"}.get(kind, standing)
+    model, item = copy(als), als.recommend(3)["item"][0]
+    feedback = later(model, [(3, item, kind) for kind in kinds], ["user", "item", "kind"])
+    for row in (2, 0, 1):
+        model.update(feedback[row])
+    assert (item not in model.recommend(3)["item"]) == (standing == "ban")
+    opinions = standing_opinions(rl.read(feedback).coded_feedback)["opinion"].to_list()
+    assert opinions == {"love": [1], "ban": [-1], None: []}[standing]
+
+
+def test_a_file_with_both_a_love_and_a_ban_keeps_the_ban(als, tmp_path):
+    model, item = copy(als), als.recommend(3)["item"][0]
+    key = model.users.index_of(3) << 32 | model.items.index_of(item)
+    marks = np.array([(key, 1, BAN), (key, 2, LOVE)], MARK)  # As 0.1 wrote them.
+    model._model = replace(model._model, feedback=Feedback.latest(marks))
+    model.save(tmp_path / "model")
+    assert item not in rl.load(tmp_path / "model").recommend(3)["item"]
 
 
 def test_a_track_in_another_letter_case_is_the_same_track():

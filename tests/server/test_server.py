@@ -85,6 +85,7 @@ def test_the_api_describes_itself(client):
         ("/recommend?user=1&denny=3", 422),
         ("/recommend?user=1&at=yesterday", 400),
         ("/similar?item=absent%ff%00", 404),
+        ("/recommend?user=1&allow=absent", 404),
         ("/explain?user=nobody&item=3", 404),
     ],
 )
@@ -124,6 +125,26 @@ def test_it_answers_only_to_its_own_name(client):
 
 def test_a_taken_port_is_a_message(client, cli, path):
     assert "taken" in cli("serve", path, "--port", client.base_url.port, status=1).err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--host", ""], "host is empty"),
+        (["--host", "localhost:8000"], "without http:// or a port"),
+        (["--allow-host", "https://music.example"], "whole host names"),
+        (["--port", 65536], "at most 65,535"),
+    ],
+)
+def test_a_mistaken_address_is_a_message(cli, path, options, cause):
+    assert cause in cli("serve", path, "--port", 0, *options, status=1).err
+
+
+def test_a_reply_warns_of_unknown_items(client):
+    assert client.get("/recommend?user=7&deny=3").json()["warnings"] == []
+    reply = client.post("/recommend", json={"history": [3, "x"], "deny": [5, "y"]}).json()
+    assert len(reply["items"]) == 10
+    assert "1 plays" in reply["warnings"][0] and "'y'" in reply["warnings"][1]
 
 
 def test_swapping_models_under_load_drops_no_request(client, model, path):

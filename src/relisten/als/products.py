@@ -12,7 +12,9 @@ def products(
 ) -> np.ndarray:
     """`users[row] · items[column]` for each entry of a CSR pattern. The vectors are Float32."""
     scores = np.empty(len(columns), np.float32)
-    _multiply(offsets.astype(np.int64), np.require(columns, np.int32, "CW"), users, items, scores)
+    _multiply(
+        offsets.astype(np.int64), np.require(columns, np.int32, ["C", "W"]), users, items, scores
+    )
     return scores
 
 

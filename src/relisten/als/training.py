@@ -57,12 +57,8 @@ class _Side:
         self, side: Equations, rank: int, penalty: float, per_entry: float, crew: Crew
     ) -> None:
         self.rank, self.width, self.crew = rank, -(-rank // LANES) * LANES, crew
-        (self.offsets, *self.entries), targets, positives, self.merging = side
-        self.entries.append(targets)
-        if len(targets) < GROUP:
-            self.entries = [
-                frozen(np.pad(array, (0, GROUP)), array.dtype) for array in self.entries
-            ]
+        (self.offsets, columns, values), targets, positives, self.merging = side
+        self.entries = _padded(columns), _padded(values), _padded(targets)
         self.factors = aligned_zeros(len(self.offsets) - 1, self.width)
 
         self.longest = np.diff(self.offsets).max()
@@ -131,3 +127,8 @@ class _Side:
         """Sum the pieces' Gram matrices, in float64 and in a fixed order."""
         lower = sum((part[:, : self.rank, : self.rank] for part in parts), np.float64(0))
         self.grams = np.tril(lower) + np.tril(lower, -1).mT
+
+
+def _padded(entries: np.ndarray) -> np.ndarray:
+    """The solver reads a whole group at a time."""
+    return entries if len(entries) >= GROUP else frozen(np.pad(entries, (0, GROUP)), entries.dtype)

@@ -64,6 +64,9 @@ def recommend(
       relisten recommend my_spotify_data.zip --kind forgotten
     """
     protect_inputs([*sources, history], output)
+    allowed, denied = _with_listed(allow), _with_listed(deny)
+    if allowed == []:
+        raise rl.InputError("The file for --allow holds no ids. Put one on each line.")
     model, users = _model_or_log(sources, at), user or None
     if users is None and history is None and output is None and len(model.users) > PRINTED_USERS:
         note(f"Showing {PRINTED_USERS} of {len(model.users):,} users. Use --user, or -o for all.")
@@ -73,14 +76,15 @@ def recommend(
         n,
         kind,
         at=at,
-        allow=_with_listed(allow),
-        deny=_with_listed(deny),
+        allow=allowed,
+        deny=denied,
         per_artist=per_artist,
         history=history,
     )
-    if lists.is_empty():
-        alone = kind == "new" and len(model.users) == 1
-        note("New items need other listeners' plays." if alone else "No item is of that kind.")
+    if lists.is_empty() and kind == "new" and len(model.users) == 1:
+        note("New items need other listeners' plays.")
+    elif lists.is_empty():
+        note(f"No {'allowed ' if allow or deny else ''}item is of that kind.")
     elif "trending" in lists["source"]:
         note("A user with no listens in the model gets trending items.")
     _deliver(lists, output)

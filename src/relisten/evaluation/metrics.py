@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten.jit import kernel
-from relisten.ragged import keys_of, owners, split_keys
+from relisten.ragged import keys_of, split_keys
 from relisten.scorers.ndcg import ndcg
 
 METRICS = ("recall@10", "recall@20", "ndcg@10", "ndcg@20")
@@ -32,9 +32,10 @@ class Targets:
         starts = np.flatnonzero(np.diff(user, prepend=-1))
         return cls(user[starts], np.append(starts, len(user)), item)
 
-    def measure(self, lists: np.ndarray) -> np.ndarray:
+    def measure(self, lists: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """`METRICS` for one list of 20 items a user, shaped (4, users).
 
+        `rows` says which of `lists` is each user's, if they are not in turn.
         Recall@K is hits over targets. NDCG@K has binary gains and an ideal list of min(K, targets).
 
         >>> targets = Targets.of_pairs(np.array([0, 0]), np.array([0, 15]))
@@ -42,18 +43,22 @@ class Targets:
         [0.5, 1.0, 0.61, 0.76]
         """
         place, counts = np.full(len(self.items), LIST_LENGTH), np.diff(self.offsets)
-        _locate(self.offsets, self.items, np.ascontiguousarray(lists, np.int32), place)
-        owner, place = owners(self.offsets)[place < LIST_LENGTH], place[place < LIST_LENGTH]
+        rows = np.arange(len(counts)) if rows is None else rows
+        _locate(self.offsets, self.items, np.ascontiguousarray(lists, np.int32), rows, place)
+        hits = np.flatnonzero(place < LIST_LENGTH)
+        owner, place = self.offsets.searchsorted(hits, "right") - 1, place[hits]
         recall = [np.bincount(owner, place < k, len(counts)) / counts for k in (10, 20)]
         return np.stack(recall + [ndcg(owner, place, counts, k) for k in (10, 20)])
 
 
 @kernel
-def _locate(offsets: np.ndarray, items: np.ndarray, lists: np.ndarray, places: np.ndarray) -> None:
+def _locate(
+    offsets: np.ndarray, items: np.ndarray, lists: np.ndarray, rows: np.ndarray, places: np.ndarray
+) -> None:
     """Find the first place of each target that is in its user's list."""
-    for user in range(len(lists)):
+    for user in range(len(rows)):
         for target in range(offsets[user], offsets[user + 1]):
             for place in range(lists.shape[1]):
-                if lists[user, place] == items[target]:
+                if lists[rows[user], place] == items[target]:
                     places[target] = place
                     break

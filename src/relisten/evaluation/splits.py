@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 import polars as pl
 
+from relisten.caching import cached
 from relisten.errors import InputError, ParameterError
 from relisten.evaluation.metrics import LIST_LENGTH, Targets
 from relisten.log.clock import Time
@@ -29,12 +29,29 @@ class Fold:
 
     def measure(self, scorer: Scorer) -> dict[str, np.ndarray]:
         """Fit `scorer`, and give by kind the `METRICS` of each user who has such a target."""
-        users = reduce(np.union1d, (targets.users for targets in self.targets.values()))
+        users, row = self._askers
         lists = scorer.fit(self.past).top(users, LIST_LENGTH, list(self.targets))
         return {
-            kind: targets.measure(lists[kind][users.searchsorted(targets.users)])
+            kind: targets.measure(lists[kind], row[targets.users])
             for kind, targets in self.targets.items()
         }
+
+    @cached
+    def _askers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The users to make lists for, and by code the row of the list of each who has a target.
+
+        Those of whom the past knows nothing are all alike, so one of them asks for all.
+        """
+        log = self.past.log
+        asks, known = np.zeros(len(log.users), np.bool_), log.totals.user_events > 0
+        known[log.coded_feedback["user"].to_numpy()] = True
+        for targets in self.targets.values():
+            asks[targets.users] = True
+        strangers = np.flatnonzero(asks & ~known)
+        asks[strangers[1:]] = False
+        row = np.cumsum(asks) - 1
+        row[strangers] = row[strangers[:1]]
+        return np.flatnonzero(asks), row
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Fitting a Forest, no richer than held-out data supports."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,8 @@ FEWEST_HITS_FOR_TREES = 500
 CALIBRATION_RIDGE = 10.0
 MOST_MISSES = 120_000
 TREES = 80
-_BOOSTER = {
+BINNED_EXAMPLES = 10_000
+_BOOSTER: dict[str, Any] = {
     "objective": "binary:logistic",
     "max_depth": LEAVES.bit_length() - 1,
     "max_bin": 64,
@@ -126,7 +128,9 @@ def _boosted(
 ) -> Forest:
     import xgboost
 
-    margins = start.margins(features) + shift
-    data = xgboost.QuantileDMatrix(features.T, hit, base_margin=margins, max_bin=64, nthread=1)
+    binned = partial(xgboost.QuantileDMatrix, max_bin=_BOOSTER["max_bin"], nthread=1)
+    # Finding the bins' edges in every example would take as long as growing the trees.
+    edges = binned(features.T[:: 1 + len(hit) // BINNED_EXAMPLES].copy())
+    data = binned(features.T, hit, base_margin=start.margins(features) + shift, ref=edges)
     booster = xgboost.train(_BOOSTER | {"seed": seed % 2**31}, data, TREES)
     return planted(start.linear, booster)

@@ -3,6 +3,7 @@
 Nothing here runs on Polars' thread pool, which does not survive a fork.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -15,6 +16,8 @@ from relisten.caching import cached
 from relisten.errors import ParameterError
 from relisten.formats.values import fold_one
 from relisten.log.ids import NAME_COLUMNS
+
+_WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,38}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +40,8 @@ class Directory:
 
     def codes(self, ids: Iterable[str]) -> np.ndarray:
         """The code of each id from `spelled`, or -1. "Artist - Title" finds an item too."""
-        by_id = self._by_id
-        return np.array([by_id[id_] if id_ in by_id else self._near(id_) for id_ in ids], np.int64)
+        codes = [code if (code := self._exact(id_)) >= 0 else self._near(id_) for id_ in ids]
+        return np.array(codes, np.int64)
 
     def rows(self, codes: np.ndarray) -> list[pl.Series]:
         return gathered(self.columns, codes)
@@ -59,10 +62,14 @@ class Directory:
         new = table.filter(self.codes(ids) < 0)
         if new.is_empty():
             return self
-        every_id = self.typed([*self._by_id, *spelled(self.ids.name, new.to_series(0))])
-        tables = [part.cast(pl.String) for part in (pl.DataFrame(self.columns), new)]
-        both = pl.concat(tables, how="diagonal").with_columns(every_id)
-        return Directory.of(both.select(every_id.name, *(n for n in NAME_COLUMNS if n in both)))
+        added = self.typed(spelled(self.ids.name, new.to_series(0)))
+        if added.dtype.is_integer() and self.ids.cast(added.dtype, strict=False).has_nulls():
+            added = added.cast(pl.String)
+        new = new.cast(pl.String).with_columns(added)
+        both = pl.concat(
+            [pl.DataFrame(self.columns).cast({added.name: added.dtype}), new], how="diagonal"
+        )
+        return Directory.of(both.select(added.name, *(n for n in NAME_COLUMNS if n in both)))
 
     @cached
     def artists(self) -> np.ndarray | None:
@@ -78,14 +85,22 @@ class Directory:
                 return np.array([number_of[name] for name in names], np.int32)
         return None
 
+    def _exact(self, id_: str) -> int:
+        is_number = self._holds_numbers and _WHOLE_NUMBER.fullmatch(id_)
+        return self._by_id.get(int(id_) if is_number else id_, -1)
+
     def _near(self, id_: str) -> int:
-        if (code := self._by_id.get(id_.strip())) is not None:
+        if (code := self._exact(id_.strip())) >= 0:
             return code
         return self._by_name.get(fold_one(id_), -1) if len(self.columns) > 1 else -1
 
     @cached
-    def _by_id(self) -> dict[str, int]:
-        return dict(zip(map(str, self.ids.to_list()), range(len(self)), strict=True))
+    def _holds_numbers(self) -> bool:
+        return self.ids.dtype.is_integer()
+
+    @cached
+    def _by_id(self) -> dict[int | str, int]:
+        return dict(zip(self.ids.to_list(), range(len(self)), strict=True))
 
     @cached
     def _by_name(self) -> dict[str, int]:

@@ -45,6 +45,8 @@ class Situation:
     model: Model
     listeners: Listeners
     at: int
+    others: np.ndarray | float = 0.0
+    """The `totals` of any pairs that `listeners` leaves out: none may be a voter or the latest."""
 
     def of_new(self, owner: np.ndarray, item: np.ndarray) -> np.ndarray:
         """Float32 (features, candidates) for items that their listeners have not heard."""
@@ -63,11 +65,30 @@ class Situation:
     @cached
     def voters(self) -> Scored:
         """The items that speak for each listener's taste, with their shares of the say."""
-        return self._leading(self._recent[2], VOTERS)
+        return self._leading(*self._ballots[0])
+
+    @cached
+    def totals(self) -> np.ndarray:
+        """Sums over each listener's pairs, shaped (sums, listeners)."""
+        listeners, memory, heard = self.listeners, self.model.memory, self.listeners.heard
+        arrivals = memory.decay(self._age * memory.horizon)[1]
+        popularity = self.model.trends.traits[listeners.item, TRAITS.index("popularity")]
+        terms = heard, arrivals * heard, self._occasions, popularity * heard, *self._recent
+        return np.array([listeners.total(values) for values in terms]) + self.others
+
+    def leading_pairs(self, spare: int = 0) -> np.ndarray:
+        """The voters of both kinds, and the `spare` pairs that are next in line for each."""
+        offsets = self.listeners.pairs.offsets
+        return np.concatenate([best(offsets, say, count + spare) for say, count in self._ballots])
 
     @cached
     def _latest_voters(self) -> Scored:
-        return self._leading(self._recent[0] + 0.1 * self._recent[1], LATEST_VOTERS)
+        return self._leading(*self._ballots[1])
+
+    @cached
+    def _ballots(self) -> list[tuple[np.ndarray, int]]:
+        recent = self._recent
+        return [(recent[2], VOTERS), (recent[0] + 0.1 * recent[1], LATEST_VOTERS)]
 
     def _leading(self, occasions: np.ndarray, count: int) -> Scored:
         listeners = self.listeners
@@ -136,18 +157,16 @@ class Situation:
     @cached
     def _user(self) -> np.ndarray:
         """Float32 (features, listeners)."""
-        listeners, activity, total = self.listeners, self._activity, self.listeners.total
-        items = np.maximum(total(listeners.heard), 1)
-        arrivals = self.model.memory.decay(self._age * self.model.memory.horizon)[1]
-        popularity = self.model.trends.traits[listeners.item, TRAITS.index("popularity")]
+        pairs, arrivals, occasions, popularity = self.totals[:4]
+        items, activity = np.maximum(pairs, 1), self._activity
         columns = {
             "user_idle": self._absence,
             "user_items": np.log(items),
             "activity": np.log(activity[1]),
             "momentum": activity[0] / activity[2],
-            "novelty": total(arrivals * listeners.heard) / activity[1],
-            "loyalty": _log(total(self._occasions) / items),
-            "mainstream": total(popularity * listeners.heard) / items,
+            "novelty": arrivals / activity[1],
+            "loyalty": _log(occasions / items),
+            "mainstream": popularity / items,
         }
         return np.array([columns[name] for name in _USER], np.float32)
 
@@ -198,7 +217,7 @@ class Situation:
     @cached
     def _activity(self) -> np.ndarray:
         """`_recent`, summed for each listener."""
-        return np.array([self.listeners.total(values) for values in self._recent]) + 1e-3
+        return self.totals[4:] + 1e-3
 
 
 def _log(values: np.ndarray, floor: float = 1e-3) -> np.ndarray:

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from relisten.caching import cached
-from relisten.ragged import keys_of, offsets_of, owners
-from relisten.recommend.feedback import keys_of_users
+from relisten.ragged import keys_of, offsets_of, owners, spans
 from relisten.recommend.pairs import Pairs
 
 
@@ -56,6 +55,15 @@ class Listeners:
     def cold(self) -> np.ndarray:
         """Whether each listener has no listen at all."""
         return self.total(self.heard) == 0
+
+
+def keys_of_users(keys: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """The keys of these user codes, with each code replaced by its position in `users`."""
+    if not len(keys):
+        return keys
+    low = users.astype(np.int64) << 32
+    offsets, entries = spans(keys.searchsorted(low), keys.searchsorted(low + 2**32))
+    return keys_of(owners(offsets), keys[entries].astype(np.int32))
 
 
 class Scored(NamedTuple):

@@ -9,14 +9,14 @@ from relisten.caching import cached
 from relisten.log.clock import Clock
 from relisten.log.log import Log
 from relisten.recommend.directory import Directory
-from relisten.recommend.feedback import Feedback, keys_of_users, marks_of
-from relisten.recommend.listeners import Listeners
+from relisten.recommend.listeners import Listeners, keys_of_users
 from relisten.recommend.neighbours import Links
 from relisten.recommend.pairs import Memory, Pairs
 from relisten.recommend.ranker import Ranker
 from relisten.recommend.receipts import Receipts
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import Trends
+from relisten.weights.opinions import Feedback, marks_of
 
 
 @dataclass(frozen=True, eq=False)

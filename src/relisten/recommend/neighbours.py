@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -84,8 +83,10 @@ BROAD = Linking(reach=50, fade=0.5, damping=0.3, links=40)
 CLOSE = Linking(reach=6, fade=1.0, damping=0.5, links=20)
 
 
-def link_items(pairs: Pairs, items: int, linkings: Iterable[Linking]) -> Iterator[Links]:
-    """The strongest links of each item, under each of `linkings`."""
+def link_items(
+    pairs: Pairs, items: int, linkings: Iterable[Linking], only: np.ndarray | None = None
+) -> Iterator[Links]:
+    """The strongest links of each item, or of `only` these, under each of `linkings`."""
     if (step := 1 + len(pairs.rows) // MOST_PAIRS) > 1:
         pairs = pairs.of_users(np.arange(0, len(pairs.offsets) - 1, step))
     heard = pairs.rows["listens"] > 0
@@ -93,7 +94,9 @@ def link_items(pairs: Pairs, items: int, linkings: Iterable[Linking]) -> Iterato
     first = (rows["last"] / DAY - rows["rest"] - rows["span"])[heard]
     sequence = rows["item"][heard][np.lexsort((first, user))]
     orders = _Orders.of(sequence, user, offsets_of(user, len(pairs.offsets) - 1), items)
-    return (_linked(orders, items, linking) for linking in linkings)
+    wanted = np.ones(items) if only is None else np.bincount(only, minlength=items)
+    numbers = np.flatnonzero(wanted[orders.codes])
+    return (_linked(orders, numbers, items, linking) for linking in linkings)
 
 
 class _Orders(NamedTuple):
@@ -124,30 +127,31 @@ class _Orders(NamedTuple):
         return cls(codes, starts, places, sequence, user, bounds)
 
 
-def _linked(orders: _Orders, items: int, linking: Linking) -> Links:
-    codes, starts, *lists = orders
+def _linked(orders: _Orders, numbers: np.ndarray, items: int, linking: Linking) -> Links:
+    codes, starts, lists = orders.codes, orders.starts, orders[2:]
     listeners, shape = np.diff(starts), (items, linking.links)
     closeness = (np.arange(1.0, linking.reach + 2) ** -linking.fade).astype(np.float32)
     damping = ((listeners + SHRINKAGE) ** -linking.damping).astype(np.float32)
     links = Links(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
 
-    def link(piece: slice) -> None:
+    def link(piece: np.ndarray) -> None:
         own = listeners[piece]
         heaps = empty_heaps(len(own), linking.links)
         met = np.empty(min(2 * linking.reach * own.max(initial=0), len(codes)) + 1, np.int32)
         scratch = np.zeros(len(codes), np.float32)
-        _count(starts[piece.start :], *lists, closeness, damping, met, scratch, heaps)
+        _count(piece, starts, *lists, closeness, damping, met, scratch, heaps)
         others, scores = in_order(heaps)
         links.target[codes[piece]] = codes.take(others) * (others >= 0)
         links.strength[codes[piece]] = np.maximum(scores, 0) / np.sqrt(own + SHRINKAGE)[:, None]
 
-    cuts = np.flatnonzero(np.diff(starts[:-1] * 2 * linking.reach // PIECE_VISITS)) + 1
-    list(map_threads(link, starmap(slice, pairwise([0, *cuts, len(codes)]))))
+    visits = np.cumsum(listeners[numbers]) * 2 * linking.reach
+    list(map_threads(link, np.split(numbers, np.flatnonzero(np.diff(visits // PIECE_VISITS)) + 1)))
     return links
 
 
 @kernel
 def _count(
+    numbers: np.ndarray,
     starts: np.ndarray,
     places: np.ndarray,
     sequence: np.ndarray,
@@ -160,8 +164,8 @@ def _count(
     heaps: np.ndarray,
 ) -> None:
     """Offer each item's heap the items that it meets. The nearest come first, as heaps like."""
-    for item in range(len(heaps)):
-        count = 0
+    for row in range(len(heaps)):
+        item, count = numbers[row], 0
         for entry in range(starts[item], starts[item + 1]):
             place = np.int64(places[entry])
             low, high = bounds[user[place]], bounds[user[place] + 1]
@@ -173,7 +177,7 @@ def _count(
                         scratch[other] += closeness[apart]
         for at in range(count):
             other = met[at]
-            offer(heaps, item, scratch[other] * damping[other], other)
+            offer(heaps, row, scratch[other] * damping[other], other)
             scratch[other] = 0
 
 

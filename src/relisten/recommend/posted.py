@@ -15,12 +15,12 @@ from relisten.log.skips import label_by_gaps
 from relisten.progress import warn
 from relisten.ragged import keys_of, split_keys
 from relisten.recommend.directory import spelled
-from relisten.recommend.feedback import MARK, Feedback, marks_of
 from relisten.recommend.listeners import Listeners
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import Pairs
 from relisten.recommend.resuming import carry_on
 from relisten.recommend.updating import conformed
+from relisten.weights.opinions import MARK, Feedback, marks_of
 
 PLAY_FIELDS = ("item", "time", "listened")
 

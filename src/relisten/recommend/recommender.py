@@ -14,17 +14,18 @@ from scipy.sparse import csr_matrix
 import relisten
 from relisten import checks
 from relisten.als import ALS
-from relisten.errors import ParameterError, RelistenError, UnknownIdError
+from relisten.errors import ParameterError, RelistenError
 from relisten.log.clock import Time
 from relisten.log.ids import LONE_LISTENER
 from relisten.log.log import Log
 from relisten.ragged import places_of
 from relisten.recommend import posted, storage
-from relisten.recommend.directory import Directory, gathered, spelled
+from relisten.recommend.asking import known, moment_of, named, request_of
+from relisten.recommend.directory import gathered, spelled
 from relisten.recommend.explaining import explain
 from relisten.recommend.fitting import fit
 from relisten.recommend.listeners import Listeners
-from relisten.recommend.lists import KINDS, SOURCES, Request, make_lists
+from relisten.recommend.lists import SOURCES, make_lists
 from relisten.recommend.model import Model
 from relisten.recommend.similarity import most_similar
 from relisten.recommend.taste import factorise
@@ -127,7 +128,8 @@ class Recommender:
         - `kind`: "new" (the default), "repeat" (the default of a one-listener model),
           "forgotten" (once liked, long unplayed, not worn out) or "all".
         - `at`: when the list is for; by default, and at the earliest, the model's `end`.
-        - `allow`, `deny`: item ids. A user's banned items are always left out.
+        - `allow`, `deny`: item ids. Unknown ones give a warning, and an `allow` of only unknown
+          ones an `UnknownIdError`. A user's banned items are always left out.
         - `per_artist`: the most items of one artist in a list.
         - `history`: in place of `users`, the plays of someone else. It is a list of item ids or
           of dicts (item, and optionally time and listened), or a Log or frame of any users.
@@ -135,9 +137,9 @@ class Recommender:
         `source` is "new", "repeat" or "trending".
         """
         model = self._fitted
-        now = _moment(model, at)
+        now = moment_of(model, at)
         if history is None:
-            names, rows = _named(model.users, users)
+            names, rows = named(model.users, users)
             listeners: Callable[[np.ndarray], Listeners] = model.listeners
         elif users is not None:
             raise ParameterError("Give users or history, not both.")
@@ -152,7 +154,7 @@ class Recommender:
             listeners, rows = visitors.subset, np.arange(len(visitors))
         if kind is None:
             kind = "new" if len(model.users) > 1 or history is not None else "repeat"
-        request = _request(model, n, kind, now, allow, deny, per_artist)
+        request = request_of(model, n, kind, now, allow, deny, per_artist)
         lists, source = make_lists(model, listeners, rows, request)
         item, *labels = model.items.rows(lists.item)
         score = pl.Series("score", lists.score, pl.Float32)
@@ -165,7 +167,7 @@ class Recommender:
         model, users = self._fitted, np.asarray(users, np.int64)
         if users.ndim != 1 or ((users < 0) | (users >= len(model.users))).any():
             raise ParameterError(f"users must be a list of codes below {len(model.users):,}.")
-        lists, _ = make_lists(model, model.listeners, users, _request(model, n, kind, model.end))
+        lists, _ = make_lists(model, model.listeners, users, request_of(model, n, kind, model.end))
         items = np.full((len(users), n), -1, np.int32)
         items[lists.owner, places_of(lists.owner, len(users))] = lists.item
         return items
@@ -173,7 +175,7 @@ class Recommender:
     def similar(self, items: Any, n: int = 10) -> pl.DataFrame:
         """Up to `n` items like each of `items`: query, rank, item, score, any artist and title."""
         model = self._fitted
-        queries = _known(model.items, spelled("items", items))
+        queries = known(model.items, spelled("items", items))
         lists = most_similar(model, queries, min(checks.integer("n", n), len(model.items)))
         item, *labels = model.items.rows(lists.item)
         ranked = _ranked(model.items.rows(queries)[0].alias("query"), lists.owner)
@@ -189,8 +191,8 @@ class Recommender:
         model = self._fitted
         if user is None and len(model.users) > 1:
             raise ParameterError(f"Say which of the model's {len(model.users):,} users to explain.")
-        code = 0 if user is None else _known(model.users, spelled("user", [user]))[0]
-        target = _known(model.items, spelled("item", [item]))[0]
+        code = 0 if user is None else known(model.users, spelled("user", [user]))[0]
+        target = known(model.items, spelled("item", [item]))[0]
         return explain(model, code, target, checks.integer("n", n))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -220,62 +222,6 @@ def load(path: str | os.PathLike[str]) -> Recommender:
 
 def _as_log(source: Any) -> Log:
     return source if isinstance(source, Log) else relisten.read(source)
-
-
-def _moment(model: Model, at: Time | None) -> int:
-    moment = model.end if at is None else model.clock.microseconds("at", at)
-    if moment < model.end:
-        raise ParameterError(
-            f"at is before the model's last event, {model.clock.time(model.end)}. For an earlier "
-            "time, train on the log until then."
-        )
-    return moment
-
-
-def _request(
-    model: Model,
-    n: int,
-    kind: str,
-    at: int,
-    allow: Any = None,
-    deny: Any = None,
-    per_artist: int | None = None,
-) -> Request:
-    def mask(name: str, ids: Any) -> np.ndarray:
-        named = np.zeros(len(model.items) + 1, np.bool_)
-        named[model.items.codes(spelled(name, ids))] = True
-        return named[:-1]
-
-    allowed = model.trends.heard
-    if allow is not None:
-        allowed = allowed & mask("allow", allow)
-    if deny is not None:
-        allowed = allowed & ~mask("deny", deny)
-    if per_artist is not None:
-        per_artist = checks.integer("per_artist", per_artist)
-        if model.items.artists is None:
-            raise ParameterError("per_artist needs artists, and the model's log had none.")
-    n = min(checks.integer("n", n), len(model.items))
-    return Request(n, checks.one_of("kind", kind, KINDS), at, allowed, per_artist)
-
-
-def _named(users: Directory, given: Any) -> tuple[pl.Series, np.ndarray]:
-    """The ids to show, and the codes."""
-    if given is None:
-        return users.ids, np.arange(len(users))
-    ids = spelled("users", given)
-    codes = users.codes(ids)
-    return users.typed(ids) if (codes < 0).any() else users.rows(codes)[0], codes
-
-
-def _known(directory: Directory, ids: list[str]) -> np.ndarray:
-    codes, role = directory.codes(ids), directory.ids.name
-    if (codes < 0).any():
-        raise UnknownIdError(
-            f"The model has no {role} {ids[codes.argmin()][:200]!r}. "
-            f"Its ids look like {directory.ids[0]!r}."
-        )
-    return codes
 
 
 def _ranked(names: pl.Series, owner: np.ndarray) -> list[pl.Series]:

@@ -17,7 +17,6 @@ from relisten.ragged import split_keys
 from relisten.recommend import file
 from relisten.recommend.directory import Directory
 from relisten.recommend.features import FEATURES
-from relisten.recommend.feedback import MARK, Feedback
 from relisten.recommend.file import require
 from relisten.recommend.model import Model
 from relisten.recommend.neighbours import Links
@@ -28,6 +27,7 @@ from relisten.recommend.taste import Taste
 from relisten.recommend.trends import ROWS, Trends
 from relisten.scorers.settings import Settings
 from relisten.uncertainty.grid import Grid
+from relisten.weights.opinions import MARK, Feedback
 
 Arrays = dict[str, np.ndarray]
 

@@ -82,7 +82,9 @@ def _heard(log: Log) -> tuple[np.ndarray, np.ndarray]:
 
 def _examples(model: Model, users: np.ndarray, hits: np.ndarray) -> dict[str, Examples]:
     """The candidates of `users` as `recommend` would find them, marked if they are in `hits`."""
-    model = replace(model, ranker=Ranker.of(model.pairs, len(model.items), PRIORS))
+    everyone = model.listeners(users)
+    linked = everyone.item[Situation(model, everyone, model.end).leading_pairs()]
+    model = replace(model, ranker=Ranker.of(model.pairs, len(model.items), PRIORS, linked))
 
     def of_piece(piece: np.ndarray) -> dict[str, Examples]:
         listeners = model.listeners(piece)

@@ -11,13 +11,13 @@ from relisten.log.partition import Partition
 from relisten.progress import note, warn
 from relisten.ragged import find, keys_of, offsets_of, owners, split_keys
 from relisten.recommend.directory import spelled
-from relisten.recommend.feedback import Feedback, marks_of
 from relisten.recommend.model import Model
 from relisten.recommend.pairs import PAIR, Pairs
 from relisten.recommend.receipts import hashes_of
 from relisten.recommend.resuming import carry_on
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import Trends
+from relisten.weights.opinions import Feedback, marks_of
 
 
 def updated(model: Model, log: Log) -> Model:
@@ -112,15 +112,18 @@ def _with_room_for(model: Model, log: Log) -> Model:
 
 
 def _refolded(taste: Taste, users: np.ndarray, items: np.ndarray) -> Taste:
-    """With the factors of `users` solved afresh, and of those `items` that had none."""
-    user_factors, item_factors = taste.user_factors.copy(), taste.item_factors.copy()
+    """With the factors of `users` solved afresh, and of those `items` that had none.
+
+    The factors are written over: they are the copies that `_with_room_for` made.
+    """
+    user_factors, item_factors = taste.user_factors, taste.item_factors
     own = taste.confidence(taste.weights[users])
     user_factors[users] = taste.solver(item_factors)(own)
     if len(fresh := items[~item_factors[items].any(axis=1)]):
         listeners = taste.confidence(taste.weights[:, fresh].T.tocsr())
         item_factors[fresh] = taste.solver(user_factors)(listeners)
         user_factors[users] = taste.solver(item_factors)(own)
-    return replace(taste, user_factors=user_factors, item_factors=item_factors)
+    return taste
 
 
 def _values_at(

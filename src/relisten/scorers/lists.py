@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from relisten.als import top_k
-from relisten.leaders import Ranked, leaders
+from relisten.leaders import Ranked, best, leaders
 from relisten.scorers.past import Past
 from relisten.scorers.protocol import KINDS
 
@@ -45,7 +45,12 @@ class ScoreBased(ABC):
 
 def best_unseen(past: Past, item_scores: np.ndarray, users: np.ndarray, k: int) -> Ranked:
     """The best new items for `users` by a score that is the same for everybody."""
-    return top_k(np.ones((len(users), 1)), item_scores[:, None], k, past.excluded[users])
+    seen = past.excluded[users]
+    # No list reaches further down than this, whatever its user has seen.
+    depth = k + np.diff(seen.indptr).max(initial=0)
+    chart = np.sort(best(np.array([0, len(item_scores)]), item_scores, depth))
+    places, scores = top_k(np.ones((len(users), 1)), item_scores[chart, None], k, seen[:, chart])
+    return np.append(chart, -1)[places], scores
 
 
 def _widened(ranked: Ranked, k: int) -> Ranked:

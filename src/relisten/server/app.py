@@ -16,7 +16,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from relisten.errors import ParameterError, RelistenError, UnknownIdError
 from relisten.server import messages
-from relisten.server.messages import Play, Problem, Ranked, Reason, Recommendation, Rows
+from relisten.server.messages import Play, Problem, Ranked, Reason, Recommendations, Rows
+from relisten.server.warnings import collected_warnings
 from relisten.server.watch import WatchedModel
 
 POLL_SECONDS = 0.5
@@ -48,13 +49,17 @@ def create_app(model: str | os.PathLike[str], allowed_hosts: Sequence[str] = ("*
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=messages.MAX_BODY_BYTES)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=allowed_hosts, www_redirect=False)
 
-    @app.get("/recommend", response_model=Rows[Recommendation])
+    def listed(user: messages.Id | None, **options: Any) -> dict[str, Any]:
+        with collected_warnings() as warnings:
+            lists = watched.current.model.recommend(user, **options)
+        return _rows(lists) | {"warnings": warnings}
+
+    @app.get("/recommend", response_model=Recommendations)
     def recommend(query: Annotated[messages.UserQuery, Query()]) -> Any:
         """Items for a user. An unknown user gets trending items, marked so."""
-        options = dict(query)
-        return _rows(watched.current.model.recommend(options.pop("user"), **options))
+        return listed(**dict(query))
 
-    @app.post("/recommend", response_model=Rows[Recommendation])
+    @app.post("/recommend", response_model=Recommendations)
     def recommend_for_history(request: messages.ListRequest) -> Any:
         """Items for a user, or for a history of plays, which is not stored."""
         if (request.user is None) == (request.history is None):
@@ -62,7 +67,7 @@ def create_app(model: str | os.PathLike[str], allowed_hosts: Sequence[str] = ("*
         options = dict(request)
         if request.history is not None:
             options["history"] = [dict(p) if isinstance(p, Play) else p for p in request.history]
-        return _rows(watched.current.model.recommend(options.pop("user"), **options))
+        return listed(**options)
 
     @app.get("/similar", response_model=Rows[Ranked])
     def similar(query: Annotated[messages.SimilarQuery, Query()]) -> Any:

@@ -84,6 +84,10 @@ class Rows(BaseModel, Generic[Row]):
     items: list[Row]
 
 
+class Recommendations(Rows[Recommendation]):
+    warnings: list[str] = Field(description="What was passed over, such as unknown items.")
+
+
 class Health(BaseModel):
     status: Literal["ok", "stale"] = Field(description="stale: the model's file no longer loads.")
     method: str

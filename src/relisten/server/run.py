@@ -1,6 +1,8 @@
 """Listening for requests."""
 
+import errno
 import os
+import re
 import socket
 from collections.abc import Sequence
 from ipaddress import ip_address
@@ -13,6 +15,12 @@ from relisten.progress import note
 from relisten.server.app import create_app
 
 LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_HOST_NAME = re.compile(r"[^*/:\s]+|\[[\w:.]+\]")
+_REFUSALS: dict[int | None, str] = {
+    errno.EADDRINUSE: "it is taken. Choose another port, or 0 for any free one.",
+    errno.EACCES: "it is reserved. Choose a port above 1023.",
+}
+_BAD_HOST = "host must be a name or address of this machine, without http:// or a port."
 
 
 def serve(
@@ -27,8 +35,11 @@ def serve(
     On loopback, a request must be addressed to this machine or to a name in `allow_host`. Otherwise
     a web page could read listening histories by pointing its own name here.
     """
-    if any("*" in name for name in allow_host):
-        raise ParameterError("allow_host takes whole host names, without *.")
+    allow_host = [allow_host] if isinstance(allow_host, str) else allow_host
+    if not all(_HOST_NAME.fullmatch(name) for name in allow_host):
+        raise ParameterError("allow_host takes whole host names, without *, http:// or a port.")
+    if not host.strip():  # A socket takes this for every address, and an unset variable gives it.
+        raise ParameterError("host is empty. Leave it out to listen on this machine only.")
     with _listen(host, checks.integer("port", port, least=0, most=65535)) as listener:
         address, port, *_ = listener.getsockname()
         local = ip_address(address).is_loopback
@@ -41,13 +52,13 @@ def serve(
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    host = host.removeprefix("[").removesuffix("]")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
-        raise ParameterError(
-            f"Cannot listen on port {port}: it is taken or reserved, or host is not this machine."
-        ) from error
+        reason = _REFUSALS.get(getattr(error, "errno", None), _BAD_HOST)
+        raise ParameterError(f"Cannot listen on port {port}: {reason}") from error
     # Without this, each reply's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

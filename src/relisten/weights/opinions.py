@@ -1,25 +1,67 @@
-"""Which loves and bans still stand."""
+"""Which loves and bans still stand.
 
+A pair's last love or ban stands, unless an unlove or unban of it follows. So a love also counts
+as an unban, and a ban as an unlove, and then each of the two is settled by its latest mark.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
 import polars as pl
 
+from relisten.caching import cached
+from relisten.formats.batch import FEEDBACK_KINDS
+from relisten.ragged import keys_of, split_keys
 
-def standing_opinions(feedback: pl.DataFrame) -> pl.DataFrame:
-    """user, item and opinion (1 for a love, -1 for a ban), from feedback rows in time order.
+LOVE, UNLOVE, BAN, UNBAN = map(FEEDBACK_KINDS.index, ("love", "unlove", "ban", "unban"))
+UNDATED = -(2**63)
+MARK = np.dtype([("key", "<i8"), ("time", "<i8"), ("kind", "u1")])
 
-    A pair's last love or ban stands, unless an unlove or unban of it follows.
+
+@dataclass(frozen=True, eq=False)
+class Feedback:
+    """Each pair's latest love or unlove, and its latest ban or unban, in the order of the keys."""
+
+    marks: np.ndarray
+
+    @classmethod
+    def latest(cls, marks: np.ndarray) -> "Feedback":
+        """Of marks at one time, the last counts."""
+        matter = marks["key"].astype(np.uint64) * 2 + (marks["kind"] >= BAN)
+        order = np.lexsort((marks["time"], matter))
+        is_last = np.ones(len(marks), np.bool_)
+        is_last[:-1] = np.diff(matter[order]) != 0
+        return cls(marks.take(order[is_last]))
+
+    @cached
+    def loved(self) -> np.ndarray:
+        return self.marks["key"][self.marks["kind"] == LOVE]
+
+    @cached
+    def banned(self) -> np.ndarray:
+        return self.marks["key"][self.marks["kind"] == BAN]
+
+
+def marks_of(coded: pl.DataFrame) -> np.ndarray:
+    """The rows of a frame like `Log.coded_feedback`, each followed by the undoing that it implies.
+
+    Model files hold marks. Those of 0.1 lack the implied ones, and mean what they did.
     """
-    kind, row = pl.col("kind"), pl.col("row")
-    last = {
-        name: pl.when(kind == name).then(row).max().fill_null(-1)
-        for name in ("love", "unlove", "ban", "unban")
-    }
-    loved = pl.col("love") > pl.max_horizontal("unlove", "ban")
-    banned = pl.col("ban") > pl.max_horizontal("unban", "love")
-    return (
-        feedback.with_columns(row=pl.int_range(pl.len()))
-        .group_by("user", "item")
-        .agg(**last)
-        .filter(loved | banned)
-        .select("user", "item", opinion=loved.cast(pl.Int8) - banned.cast(pl.Int8))
-        .sort("user", "item")
-    )
+    marks = np.zeros(coded.height, MARK)
+    if coded.height:
+        marks["key"] = keys_of(coded["user"].to_numpy(), coded["item"].to_numpy())
+        marks["time"] = coded["time"].fill_null(UNDATED).to_numpy()
+        marks["kind"] = coded["kind"].cast(pl.Enum(FEEDBACK_KINDS)).to_physical().to_numpy()
+    implies = np.isin(marks["kind"], (LOVE, BAN))
+    marks, implied = marks.repeat(1 + implies), np.cumsum(1 + implies)[implies] - 1
+    marks["kind"][implied] = np.where(marks["kind"][implied] == LOVE, UNBAN, UNLOVE)
+    return marks
+
+
+def standing_opinions(coded: pl.DataFrame) -> pl.DataFrame:
+    """user, item and opinion (1 for a love, -1 for a ban), in the order of users and items."""
+    marks = Feedback.latest(marks_of(coded)).marks
+    marks = marks[np.isin(marks["kind"], (LOVE, BAN))]
+    user, item = split_keys(marks["key"])
+    opinion = np.where(marks["kind"] == LOVE, 1, -1).astype(np.int8)
+    return pl.DataFrame({"user": user.astype(np.int32), "item": item, "opinion": opinion})
