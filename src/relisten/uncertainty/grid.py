@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relisten import checks
+from relisten.caching import cached
 from relisten.errors import ParameterError
 from relisten.jit import kernel
 from relisten.log.log import Log
@@ -13,6 +14,7 @@ from relisten.log.partition import Partition
 
 MAX_BINS = 10_000
 MAX_CELLS = 10_000_000
+_GUESS_BITS = 13
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Grid:
         """The cell of each event."""
         cells = np.empty(len(playcount), np.int32)
         clamp = self.outside == "nearest"
-        _place(playcount, recency, self.edges, self.max_playcount, clamp, cells)
+        _place(playcount, recency, self.edges, *self._guesses, self.max_playcount, clamp, cells)
         return cells
 
     def tally(self, partition: Partition, playcount: np.ndarray | None = None) -> np.ndarray:
@@ -137,6 +139,17 @@ class Grid:
         _interpolate(cells, bins, recency, np.log(positions), values, result)
         return result
 
+    @cached
+    def _guesses(self) -> tuple[np.ndarray, int]:
+        """A table from the leading bits of a recency to its bin, or an earlier one, and the shift.
+
+        The bits of a positive float grow as its logarithm does. A search is ten times slower.
+        """
+        least, greatest = self.edges[[0, -1]].astype(np.float64).view(np.int64).tolist()
+        shift = max((greatest - least).bit_length() - _GUESS_BITS, 0)
+        starts = np.arange(least, max(least, greatest) + 1, 1 << shift).view(np.float64)
+        return np.searchsorted(self.edges[1:-1], starts, "right").astype(np.int16), shift
+
 
 @kernel
 def _range(recency: np.ndarray, min_recency: float) -> tuple[int, float, float]:
@@ -154,20 +167,18 @@ def _place(
     playcount: np.ndarray,
     recency: np.ndarray,
     edges: np.ndarray,
+    guesses: np.ndarray,
+    shift: int,
     cap: int,
     clamp: bool,
     cells: np.ndarray,
 ) -> None:
     bins, least, greatest = len(edges) - 1, edges[0], edges[-1]
-    origin = math.log(least)
-    scale = bins / max(math.log(greatest) - origin, 1e-9)
+    origin = np.float64(least).view(np.int64)
     for event in range(len(cells)):
         count, seconds = playcount[event], recency[event]
         clamped = np.fmin(np.fmax(seconds, least), greatest)
-        # Edges are log-spaced, so this guess is right but for rounding. A search is far slower.
-        found = min(max(int((math.log(clamped) - origin) * scale), 0), bins - 1)
-        while (clamped < edges[found]) & (found > 0):
-            found -= 1
+        found = guesses[max(np.float64(clamped).view(np.int64) - origin, 0) >> shift]
         while (clamped >= edges[found + 1]) & (found < bins - 1):
             found += 1
         inside = (count <= cap) & (seconds == clamped)
