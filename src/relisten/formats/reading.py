@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from relisten.formats import values
@@ -208,8 +209,11 @@ def _leave_out(
     """Remove rows, and count each under the first reason that applies. A blank line is no row."""
     if not reasons:
         return rows, Counter()
-    first = pl.coalesce(pl.when(applies).then(pl.lit(why)) for why, applies in reasons.items())
-    reason = rows.with_columns(why=first)["why"]
-    counts = dict(reason.drop_nulls().value_counts().iter_rows())
-    dropped = Counter({why: counts[why] for why in reasons if why in counts and why != "blank"})
-    return rows.filter(reason.is_null()), dropped
+    is_kept, dropped = np.ones(rows.height, np.bool_), Counter[str]()
+    marked = rows.with_columns(**{why: rule.fill_null(False) for why, rule in reasons.items()})
+    for why in reasons:
+        applies = is_kept & marked[why].to_numpy()
+        dropped[why] = int(np.count_nonzero(applies))
+        is_kept ^= applies
+    del dropped["blank"]
+    return rows if is_kept.all() else rows.filter(is_kept), +dropped

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import chain
-from operator import is_not
 from typing import Any
 
 import msgspec
@@ -199,7 +198,7 @@ def _frame(wanted: Sequence[str], values_of: Callable[[str], list[Any]]) -> pl.D
     columns = {}
     for name in wanted:
         values = values_of(name)
-        if "." in name and values.count(None) == len(values):
+        if "." in name and _are_null(values):
             top, *path = name.split(".")
             values = values_of(top)
             for key in path:
@@ -208,11 +207,15 @@ def _frame(wanted: Sequence[str], values_of: Callable[[str], list[Any]]) -> pl.D
     return pl.DataFrame(columns)
 
 
+def _are_null(values: list[Any]) -> bool:
+    return values == [None] * len(values)  # Stops at the first value, and is quick over nulls.
+
+
 def _series(values: list[Any]) -> pl.Series:
     """A typed column where the values agree in type, and text where they do not."""
-    first = next(filter(partial(is_not, None), values), None)
-    if first is None:
+    if _are_null(values):
         return pl.Series(dtype=pl.String).clear(len(values))
+    first = next(value for value in values if value is not None)
     if dtype := _DTYPES.get(type(first)):
         with suppress(OverflowError, TypeError, UnicodeError):
             return pl.Series(values, dtype=dtype)

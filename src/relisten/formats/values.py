@@ -67,7 +67,10 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def as_names(column: pl.Series) -> pl.Series:
     """Text without the spaces around it, and null if that leaves nothing."""
-    text = as_text(column).str.strip_chars()
+    text = as_text(column)
+    if not text.count():
+        return text
+    text = text.str.strip_chars()
     return text.replace("", None) if text.str.len_bytes().min() == 0 else text
 
 

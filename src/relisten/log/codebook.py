@@ -93,15 +93,15 @@ def _insert(
     first_rows: np.ndarray,
 ) -> tuple[int, int]:
     """Code keys from `start`, by open addressing, until they end or `entries` is full."""
-    mask = len(slots) - 1
+    mask = np.uint64(len(slots) - 1)  # Numba checks no unsigned index for being negative.
     for first in range(start, len(low), _RUN):
-        run = range(first, min(first + _RUN, len(low)))
+        run = range(np.uint64(first), np.uint64(min(first + _RUN, len(low))))
         # Most keys are in their first slot. With no branch, the waits for memory overlap.
         for row in run:
             codes[row] = slots[_scattered(low[row]) & mask]
         for row in run:
-            code = max(codes[row], 0)
-            is_other = (entries[code, 0] != low[row]) | (entries[code, 1] != high[row])
+            guess = np.uint32(max(codes[row], 0))
+            is_other = (entries[guess, 0] != low[row]) | (entries[guess, 1] != high[row])
             codes[row] = -1 if is_other else codes[row]
         for row in run:
             code = codes[row]
@@ -109,21 +109,21 @@ def _insert(
                 slot = _scattered(low[row]) & mask
                 code = slots[slot]
                 while code >= 0 and (entries[code, 0] != low[row] or entries[code, 1] != high[row]):
-                    slot = (slot + 1) & mask
+                    slot = (slot + np.uint64(1)) & mask
                     code = slots[slot]
                 if code < 0:
                     if size == len(entries):
-                        return row, size
+                        return int(np.int64(row)), size
                     code = slots[slot] = size
                     entries[size, 0], entries[size, 1] = low[row], high[row]
                     first_rows[size - known] = row
                     size += 1
                 codes[row] = code
-            entries[code, 2] += 1
+            entries[np.uint32(code), 2] += 1
     return len(low), size
 
 
 @kernel
-def _scattered(key: int) -> int:
+def _scattered(key: int) -> np.uint64:
     mixed = (key ^ (key >> 32)) * 0x2545F4914F6CDD1D
-    return mixed ^ (mixed >> 32)
+    return np.uint64(mixed ^ (mixed >> 32))

@@ -45,11 +45,6 @@ class IdCoder:
         self._typed_text = self._lacks_ids = False
         self._lock = Lock()
 
-    def __len__(self) -> int:
-        """The spellings met so far."""
-        with self._lock:
-            return sum(len(book) for _, book in self._books.values())
-
     @property
     def peak_bytes(self) -> int:
         """The most memory that the spellings met so far will take, up to the end of `settle`."""
@@ -108,7 +103,7 @@ def _joined(books: list[pl.DataFrame], role: str) -> pl.DataFrame:
     if len({book.schema[role] for book in books if role in book}) > 1:
         # Polars would join a signed and an unsigned type as floats, which lose digits.
         books = [book.with_columns(pl.col(f"^{role}$").cast(pl.String)) for book in books]
-    return pl.concat(books, how="diagonal", rechunk=True)
+    return pl.concat(books, how="diagonal").rechunk()
 
 
 def _sorting_order(ids: pl.Series) -> np.ndarray:
@@ -147,4 +142,4 @@ def _integers_if_spelled_so(ids: pl.Series) -> pl.Series:
         integers.append(digits.cast(pl.Int64, strict=False))
         if not integers[-1].cast(pl.String).equals(digits):
             return ids
-    return pl.concat(integers, rechunk=True)
+    return pl.concat(integers).rechunk()
