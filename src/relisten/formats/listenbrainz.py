@@ -1,6 +1,6 @@
 """ListenBrainz: a user's export, pages of its API, and the public dumps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -92,55 +92,48 @@ def owner_in(file: File) -> str | None:
         return None
 
 
+def named_as_played(
+    feedback: pl.DataFrame, plays: pl.DataFrame, ids: Sequence[str]
+) -> pl.DataFrame:
+    """Give feedback the artist and title of the first play of its recording, so that the two join.
+
+    ListenBrainz describes feedback with MusicBrainz's spelling, or with no names at all. `ids` are
+    the columns of `plays` that identify a recording, the surest first. Feedback may lack some.
+    """
+    names = pl.concat(plays.select(*_TRACK, id=column) for column in ids)
+    names = names.drop_nulls("id").unique("id", keep="first")
+    for column in reversed(ids):
+        if column in feedback:
+            feedback = feedback.update(names.rename({"id": column}), on=column)
+    return feedback
+
+
 def name_feedback(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Feedback has ids but no names. Hold it back, and name it after the listens with those ids."""
-    held, recordings = [], []
+    """Hold feedback back, and name it after the listens of its recordings."""
+    held, recordings = [], [pl.DataFrame(schema=dict.fromkeys([*_TRACK, *_RECORDING], pl.String))]
     for batch in batches:
         if batch.format != LISTENS.name:
             yield batch
         elif batch.feedback is not None:
             held.append(batch)
         elif batch.events is not None:
-            if not set(_RECORDING).isdisjoint(batch.events.columns):
-                recordings.append(_recordings(batch.events))
+            described = [name for name in recordings[0].columns if name in batch.events]
+            recordings.append(batch.events[described].unique(maintain_order=True))
             yield replace(
                 batch, events=batch.events.drop(*_RECORDING, *FEEDBACK.carry, strict=False)
             )
-    names = pl.concat([_NO_RECORDINGS, *recordings], how="diagonal_relaxed")
-    names = names.sort("preference", maintain_order=True).unique("id", keep="first")
+    plays = pl.concat(recordings, how="diagonal_relaxed")
     for batch in held:
-        yield from _named(batch, names.drop("preference"))
+        yield from _named(batch, plays)
 
 
-_NO_RECORDINGS = pl.DataFrame(
-    schema={"id": pl.String, "artist": pl.String, "title": pl.String, "preference": pl.Int32}
-)
-
-
-def _recordings(events: pl.DataFrame) -> pl.DataFrame:
-    track = [name for name in _TRACK if name in events]
-    return pl.concat(
-        events.select(*track, id=column, preference=pl.lit(preference, pl.Int32))
-        .drop_nulls("id")
-        .unique("id", keep="first", maintain_order=True)
-        for preference, column in enumerate(_RECORDING)
-        if column in events
-    )
-
-
-def _named(batch: Batch, names: pl.DataFrame) -> Iterator[Batch]:
+def _named(batch: Batch, plays: pl.DataFrame) -> Iterator[Batch]:
     assert batch.feedback is not None
-    rows = batch.feedback
-    if "msid" not in rows:
+    if "msid" not in batch.feedback:
         yield batch
         return
-    found = [
-        rows.select(id=column).join(names, on="id", how="left", maintain_order="left")
-        for column in ("msid", "mbid")
-    ]
-    rows = rows.with_columns(
-        pl.coalesce(found[0][name], found[1][name], f"given_{name}").alias(name) for name in _TRACK
-    ).drop(FEEDBACK.carry)
+    given = batch.feedback.with_columns(artist="given_artist", title="given_title")
+    rows = named_as_played(given, plays, list(_RECORDING)).drop(FEEDBACK.carry)
     nameless = pl.all_horizontal(pl.col(*_TRACK).is_null())
     yield replace(batch, feedback=rows.filter(~nameless).drop("item"))
     # A love of a recording that was never played is still a love.

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from relisten.formats.layout import FIRST_SCROBBLE
+from relisten.formats.listenbrainz import named_as_played
 from relisten.progress import note, track
 from relisten.services.errors import Fault, LostPlace
 from relisten.services.folder import Folder, as_frame
@@ -35,7 +36,8 @@ class History:
     def update(self) -> None:
         self._update_plays()
         feedback = self._current_feedback(self._folder.read("loves", self._record))
-        self._folder.write("loves", self._record, _named_as_played(feedback, self._plays))
+        named = named_as_played(feedback, self._plays.reverse(), ["lb_msid", "lb_mbid"])
+        self._folder.write("loves", self._record, named)
 
     def _update_plays(self) -> None:
         record = self._record
@@ -126,14 +128,3 @@ class History:
                 if len(fetched) + older.height == total:
                     return pl.concat([as_frame(fetched), older])
         raise Fault("the list of loves kept changing or came with pages missing")
-
-
-def _named_as_played(feedback: pl.DataFrame, plays: pl.DataFrame) -> pl.DataFrame:
-    """Give feedback the names under which its recording was played, so that the two join.
-
-    ListenBrainz describes feedback with MusicBrainz's spelling, or with no names at all.
-    """
-    for key in ("lb_mbid", "lb_msid"):
-        names = plays.drop_nulls(key).select(key, "artist", "title")
-        feedback = feedback.update(names.unique(key, keep="last"), on=key)
-    return feedback
