@@ -179,3 +179,10 @@ def test_ids_that_are_bytes(events):
 def test_an_offset_may_lack_its_colon_or_its_minutes(save, zone):
     log = rl.read(save("plays.csv", f"item,time\na,2024-03-09 19:20:00{zone}\n"))
     assert log.events["time"].to_list() == [datetime(2024, 3, 9, 18, 20, tzinfo=UTC)]
+
+
+def test_a_sheet_is_refused_if_no_source_is_a_workbook(save):
+    plays = save("plays.csv", "user,item,time\n1,2,3\n")
+    for source in (plays, pl.read_csv(plays)):
+        with pytest.raises(rl.RelistenError, match=r"no source is an \.xlsx workbook"):
+            rl.read(source, sheet="plays")

@@ -47,6 +47,11 @@ class File:
     def is_named(self) -> bool:
         return self.origin == self.source
 
+    @property
+    def is_workbook(self) -> bool:
+        """Any other zip has been unpacked into its members."""
+        return self.head.startswith(b"PK\x03\x04")
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The content, decompressed."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from relisten.errors import InputError
+from relisten.errors import InputError, ParameterError
 from relisten.formats import columnar, files, listenbrainz, overlaps, recognise
 from relisten.formats.batch import Batch
 from relisten.formats.files import File
@@ -61,6 +61,7 @@ class _Reader:
     passed_over: list[_Refusal] = field(default_factory=list)
     fruitful: set[str] = field(default_factory=set)
     """The sources that held a log, and the folders that held a listener's export."""
+    met_workbook: bool = False
 
     def batches(self, sources: Iterable[Any]) -> Iterator[Batch]:
         numbered = enumerate(sources, 1)
@@ -76,6 +77,11 @@ class _Reader:
                 for batch in read_table(table, layout, self.columns):
                     yield self._with_listener(batch, table.origin)
         self._account_for_the_rest()
+        if self.columns.sheet is not None and not self.met_workbook:
+            raise ParameterError(
+                f"The sheet {self.columns.sheet!r} was asked for, but no source is an .xlsx "
+                "workbook. Leave out --sheet (in Python, sheet=)."
+            )
 
     def _from_paths(self, sources: list[Any]) -> Iterator[Batch]:
         paths = [path for source in sources for path in files.find(source)]
@@ -84,6 +90,7 @@ class _Reader:
             # Threads unpack the next small files while this one is parsed.
             for file in map_threads(File.loaded, run) if are_small else run:
                 self._learn_owner(file)
+                self.met_workbook |= file.is_workbook
                 for batch in self._read(file):
                     self.fruitful.add(file.source)
                     if batch.personal:

@@ -90,7 +90,7 @@ def _tables(file: File, columns: Columns) -> Iterator[Table]:
     if file.head.startswith(b"PAR1"):
         with file.on_disk() as path:
             yield columnar.open_parquet(path, file.origin)
-    elif file.head.startswith(b"PK\x03\x04"):
+    elif file.is_workbook:
         from relisten.formats.workbook import open_sheets
 
         with file.on_disk() as path:
