@@ -124,7 +124,7 @@ class _Experiment:
         if is_paper and given["target"] != "new":
             raise ParameterError("The paper protocol has only the target new.")
         unused = "trials" if is_paper else "seeds"
-        if given[unused] != (compare.__kwdefaults__ or {})[unused]:
+        if checks.integer(unused, given[unused]) != (compare.__kwdefaults__ or {})[unused]:
             warn(f"The {protocol} protocol makes no use of {unused}.")
         iterations = given["iterations"]
         if iterations is None:
@@ -135,8 +135,8 @@ class _Experiment:
         simple = {
             "preset": given["preset"],
             "target": checks.one_of("target", given["target"], KINDS),
-            "baselines": bool(given["baselines"]),
-            "recommender": bool(given["recommender"]),
+            "baselines": checks.flag("baselines", given["baselines"]),
+            "recommender": checks.flag("recommender", given["recommender"]),
             "trials": checks.integer("trials", given["trials"], most=MOST_FITS),
             "seeds": checks.integer("seeds", given["seeds"], least=2, most=1000),
             "iterations": checks.integer("iterations", iterations),
@@ -171,7 +171,11 @@ class _Experiment:
             "sampled_users": len(sample.users),
             "digest": log_digest(sample),
         }
-        identity = digest(arguments, source, versions()) if given["resume"] else None
+        identity = (
+            digest(arguments, source, versions())
+            if checks.flag("resume", given["resume"])
+            else None
+        )
         plan = Plan(schemes=schemes, own=own, values=values, identity=identity, **simple)
         return cls(log, split, parts, plan, arguments, source)
 

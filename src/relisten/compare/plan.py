@@ -58,7 +58,7 @@ def named_schemes(parameter: str, schemes: Schemes) -> dict[str, str | Scheme]:
     else:
         listed = [
             (getattr(scheme, "__name__", "own") if callable(scheme) else scheme, scheme)
-            for scheme in _listed(schemes)
+            for scheme in checks.listed(schemes)
         ]
     named: dict[str, str | Scheme] = {}
     for name, scheme in listed:
@@ -81,7 +81,7 @@ def listed_values(**given: Any) -> dict[str, list[Any]]:
         if listed is None:
             continue
         plain: Callable[[Any], Any] = int if name == "factors" else float
-        checked = [getattr(Settings(**{name: value}), name) for value in _listed(listed)]
+        checked = [getattr(Settings(**{name: value}), name) for value in checks.listed(listed)]
         values[name] = list(dict.fromkeys(map(plain, checked)))
         if not checked:
             raise ParameterError(f"{name} needs at least one value to try.")
@@ -118,7 +118,3 @@ def digest(*contents: Any) -> str:
         is_array = isinstance(content, np.ndarray)
         hashed.update(content.tobytes() if is_array else json.dumps(content).encode())
     return hashed.hexdigest()[:16]
-
-
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -4,12 +4,12 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from relisten.atomic import replacing
+from relisten.checks import expanded
 from relisten.compare import layout, markup
 from relisten.display import Printable
 from relisten.errors import InputError, OutputError
@@ -105,7 +105,7 @@ class Comparison(Printable):
 
 def writer_for(path: str | os.PathLike[str]) -> str:
     """The method of `Comparison` that gives the text for a file of this name."""
-    if (extension := Path(path).suffix.lower()) not in WRITERS:
+    if (extension := expanded(path).suffix.lower()) not in WRITERS:
         raise OutputError(
             f"Cannot tell what to write from the name {path}. End it in {', '.join(WRITERS)}."
         )

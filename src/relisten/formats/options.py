@@ -66,11 +66,13 @@ class Columns:
     """The sheet of a workbook."""
 
     def __post_init__(self) -> None:
-        context = (self.context,) if isinstance(self.context, str) else tuple(self.context or ())
+        context = tuple(checks.listed(self.context))
         object.__setattr__(self, "context", context)
         for name, column in [*self.named().items(), *(("context", each) for each in context)]:
             if not isinstance(column, str):
-                raise ParameterError(f"{name} must be the name of a column, not {column!r}.")
+                raise ParameterError(
+                    f"{name} must be the name of a column, not {checks.shown(column)}."
+                )
         for name, choices in [
             ("time_unit", TIME_UNITS),
             ("played_unit", tuple(MICROSECONDS)),
@@ -78,10 +80,11 @@ class Columns:
         ]:
             if getattr(self, name) is not None:
                 checks.one_of(name, getattr(self, name), choices)
-        if self.user_per_file and self.one_listener:
+        per_file = checks.flag("user_per_file", self.user_per_file)
+        if checks.flag("one_listener", self.one_listener) and per_file:
             raise ParameterError("Give either user_per_file or one_listener, not both.")
         try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
+            io.TextIOWrapper(io.BytesIO(), checks.text("encoding", self.encoding))
         except (LookupError, TypeError, ValueError):
             raise ParameterError(
                 f"encoding must be one such as utf-8, utf-16 or cp1252, not {self.encoding!r}."

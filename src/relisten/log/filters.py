@@ -62,7 +62,7 @@ def filter_log(
     if max_listens is not None:
         most = checks.integer("max_listens", max_listens)
         log = _keep_pairs(log, Thinning.HEAVY_PAIR, lambda p: p.history.pair_listens <= most)
-    if drop_single_listens:
+    if checks.flag("drop_single_listens", drop_single_listens):
         log = _keep_pairs(
             log,
             Thinning.SINGLE_LISTEN,

@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from relisten import atomic
-from relisten.checks import resolved
+from relisten.checks import expanded, resolved
 from relisten.errors import InputError, OutputError
 from relisten.formats.batch import Batch
 from relisten.formats.files import find
@@ -73,10 +73,8 @@ def find_stores(sources: list[Any]) -> tuple[list[Path], list[Any]]:
 
 def names_store(path: str | os.PathLike[str]) -> bool:
     """Whether an output is meant to be a store: a folder, or a name with no table's extension."""
-    text = os.path.expanduser(path)  # noqa: PTH111 (Path drops a closing slash)
-    return (
-        text.endswith(("/", os.sep)) or Path(text).suffix in ("", ".store") or Path(text).is_dir()
-    )
+    full = expanded(path)
+    return os.fspath(path).endswith(("/", os.sep)) or full.suffix in ("", ".store") or full.is_dir()
 
 
 def open_store(path: Path, budget: Budget) -> Log:

@@ -60,6 +60,7 @@ def loves(
     require_log(log)
     window_days = checks.number("window_days", window_days, least=0.01, most=36_500)
     interval = None if interval is None else checks.integer("interval", interval, most=10**12)
+    cohort = checks.flag("cohort", cohort)
     seed = checks.integer("seed", seed, least=0)
     schemes = prediction.choose_schemes(schemes)
     counted = None if profiles is None else read_profiles(profiles)

@@ -21,7 +21,7 @@ _FIGURES = ("auc", "low", "high", "gain", "gain_low", "gain_high")
 
 def choose_schemes(schemes: Sequence[str] | str | None) -> list[str]:
     """The names, checked, after that of the baseline."""
-    names = [schemes] if isinstance(schemes, str) else schemes or _USUAL_SCHEMES
+    names = checks.listed(schemes) or _USUAL_SCHEMES
     return list(dict.fromkeys(["linear", *(checks.one_of("scheme", n, SCHEMES) for n in names)]))
 
 

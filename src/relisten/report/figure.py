@@ -18,6 +18,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from relisten.atomic import replacing
+from relisten.checks import expanded
 from relisten.display import plain
 from relisten.errors import OutputError, ParameterError
 from relisten.formats.write import check_destination
@@ -104,7 +105,7 @@ def check_picture(path: str | os.PathLike[str]) -> str:
 
 def check_output(path: str | os.PathLike[str], extensions: Collection[str]) -> str:
     """The extension of `path`, which must be one of `extensions` and in a folder to write to."""
-    if (extension := Path(path).suffix.lower()) not in extensions:
+    if (extension := expanded(path).suffix.lower()) not in extensions:
         raise OutputError(f"Cannot write {path}. End its name in {' or '.join(extensions)}.")
     check_destination(path)
     return extension

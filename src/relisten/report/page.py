@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import polars as pl
 
+from relisten import checks
 from relisten.atomic import replacing
 from relisten.compare import Comparison
 from relisten.compare import compare as run_comparison
@@ -78,6 +79,10 @@ def report(
         check_page(output)
     if isinstance(compare, str | os.PathLike):
         compare = Comparison.load(compare)
+    elif not isinstance(compare, Comparison):
+        compare = checks.flag("compare", compare)
+    calibration = checks.flag("calibration", calibration)
+    seed = checks.integer("seed", seed, least=0)
     whole = preset_named(preset).labelled(log)
     log = whole if user is None else _alone(whole, user_code(whole, user))
     summary = inspect(log)

@@ -56,8 +56,9 @@ class Settings(SchemeSettings):
             checks.one_of("scheme", self.scheme, SCHEMES)
         preset_named(self.preset)
         checks.positive("alpha", self.alpha, most=1e9)
-        checks.one_of("raw_weights", self.raw_weights, [False, True])
-        ALS(self.factors, self.penalty or 0, self.penalty_per_entry, self.iterations)
+        checks.flag("raw_weights", self.raw_weights)
+        penalty = 0 if self.penalty is None else self.penalty
+        ALS(self.factors, penalty, self.penalty_per_entry, self.iterations)
 
     @property
     def of_surface(self) -> dict[str, Any]:

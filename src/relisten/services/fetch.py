@@ -103,6 +103,9 @@ def _harvest(
     max_plays: int | None,
 ) -> Harvest:
     names = _names(users)
+    if service.client.secret in names:
+        # Names are shown and stored.
+        raise ParameterError("One of the users is your key. Give it in the environment only.")
     if max_users is None:
         max_users = len(names)
     max_users = checks.integer("max_users", max_users, least=len(names))
@@ -120,7 +123,7 @@ def _harvest(
 def _names(users: str | Iterable[str]) -> list[str]:
     """The distinct names. Both services ignore letter case."""
     names: dict[str, str] = {}
-    for user in users if isinstance(users, Iterable) and not isinstance(users, str) else [users]:
+    for user in checks.listed(users):
         name = user.strip() if isinstance(user, str) else ""
         if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
             raise ParameterError(
@@ -144,7 +147,7 @@ def _secret(variable: str) -> str:
 
 
 def _host(base_url: str) -> str:
-    with suppress(ValueError):
+    with suppress(ValueError, AttributeError, TypeError):
         url = urlsplit(base_url)
         plain = base_url.isprintable() and not re.search(r"[?#@ ]", base_url)
         if plain and url.scheme in ("http", "https") and url.hostname and url.port != 0:

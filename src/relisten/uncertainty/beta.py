@@ -65,10 +65,7 @@ def hdi(a: ArrayLike, b: ArrayLike, mass: float = 0.95) -> tuple[Any, Any]:
     """
     if checks.positive("mass", mass) >= 1:
         raise ParameterError(f"mass must be below 1, not {mass!r}.")
-    try:
-        a, b = np.broadcast_arrays(np.asarray(a, np.float64), np.asarray(b, np.float64))
-    except (TypeError, ValueError) as error:
-        raise ParameterError("a and b must be numbers, or arrays of the same shape.") from error
+    a, b = checks.broadcast(a=a, b=b)
     if not ((a > 0) & (a <= _LARGEST) & (b > 0) & (b <= _LARGEST)).all():
         raise ParameterError(f"a and b must be above 0 and at most {_LARGEST:g}.")
     # Sparse cells repeat a few posteriors, so each is solved once, with its long tail to the right.

@@ -38,6 +38,7 @@ class Reliability(ABC):
 
     def scores_by_partition(self, log: Log) -> Iterable[pl.DataFrame]:
         """`score` in pieces, for a log too large for one frame."""
+        require_log(log)
         log = self.labelled(log)
         return log.map(lambda partition: self.scored(partition, log), "Scoring events")
 
@@ -119,9 +120,7 @@ class Surface(Reliability):
 
     def lookup(self, playcount: ArrayLike, recency: ArrayLike) -> tuple[Any, Any]:
         """(mean, HDI width) at play counts and recencies, which broadcast. NaN is no recency."""
-        counts, seconds = np.broadcast_arrays(
-            np.asarray(playcount, np.float64), np.asarray(recency, np.float64)
-        )
+        counts, seconds = checks.broadcast(playcount=playcount, recency=recency)
         if not ((counts >= 0) & (counts == np.floor(counts))).all() or (seconds < 0).any():
             raise ParameterError("playcount must be whole and, like recency, not negative.")
         rows = np.where(np.isnan(seconds), 0, np.minimum(counts, 2**31 - 1)).astype(np.int32)

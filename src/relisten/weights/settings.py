@@ -24,6 +24,7 @@ class Settings:
         for name in ("epsilon", "half_life", "love_weight", "ban_weight"):
             checks.number(name, checks.positive(name, getattr(self, name)), least=1e-12, most=1e12)
         checks.number("skip_weight", self.skip_weight, most=1e12)
+        checks.flag("count_skips", self.count_skips)
 
     @classmethod
     def named(cls, given: dict[str, Any]) -> "Settings":

@@ -51,7 +51,8 @@ class Weights:
         With `paper` it is α·w, unscaled. A negative weight gives a negative entry.
         """
         alpha = checks.positive("alpha", alpha, most=1e9)
-        return confidences(self.matrix, alpha, None if paper else mean_size(self.matrix))
+        unit = None if checks.flag("paper", paper) else mean_size(self.matrix)
+        return confidences(self.matrix, alpha, unit)
 
 
 def weigh(log: Log, scheme: str | Scheme = "sum-confidence", **settings: Any) -> Weights:
@@ -103,7 +104,9 @@ def weigher(
     function = scheme if callable(scheme) else SCHEMES[checks.one_of("scheme", scheme, SCHEMES)]
     if surface is not None:
         if not isinstance(surface, Reliability):
-            raise ParameterError(f"surface must come from Surface.fit, not be {surface!r}.")
+            raise ParameterError(
+                f"surface must come from Surface.fit, not be {checks.shown(surface)}."
+            )
         log = surface.labelled(log)
     context = Context(log, surface, Settings.named(settings))
 
