@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-import numpy as np
 import polars as pl
 
-from relisten.formats import formulas, text
+from relisten.formats import formulas, scans, text
 from relisten.formats.files import File
 from relisten.formats.layout import Layout
 from relisten.formats.table import MAX_COLUMNS, Chunk, NotALogError, Piece, Table, distinct_names
@@ -133,11 +132,8 @@ def _parse(
     likely_types: dict[str, pl.DataType],
     origin: str,
 ) -> Chunk:
-    rows = None
-    if likely_types and not _may_respell_ids(block):
-        rows = _parse_regular(block, dialect, wanted, likely_types)
-    if rows is None:
-        rows = _parse_regular(block, dialect, wanted, {})
+    is_typed = likely_types and not scans.may_respell_ids(block, dialect.separator)
+    rows = _parse_regular(block, dialect, wanted, likely_types if is_typed else {})
     if rows is None:
         with text.decoding(origin, "utf-8"):
             rows = _parse_irregular(block.decode(), dialect, wanted)
@@ -146,16 +142,6 @@ def _parse(
         whole = rows.filter(pl.col(OVERFLOW).str.strip_chars().fill_null("") == "")
     malformed, whole = rows.height - whole.height, whole.drop(OVERFLOW)
     return Chunk(formulas.restore(whole) if b"'" in block else whole, malformed)
-
-
-def _may_respell_ids(block: bytes) -> bool:
-    """Whether a cell could hold 007, +7 or -0, which as numbers would become other ids."""
-    if b"+" in block or b"-" in block or re.match(rb"0\d", block):
-        return True
-    codes = np.frombuffer(block, np.uint8)
-    digit = codes - ord("0") < 10
-    outside = ~(digit[:-2] | (codes[:-2] == ord(".")))
-    return bool((outside & (codes[1:-1] == ord("0")) & digit[2:]).any())
 
 
 def _parse_regular(
@@ -178,8 +164,9 @@ def _parse_regular(
             extra_columns="ignore",
             truncate_ragged_lines=True,
         )
-    except (pl.exceptions.PolarsError, OSError):
-        return None
+    except (pl.exceptions.PolarsError, OSError) as error:
+        is_quoting = re.search("as dtype `str`|^CSV malformed", str(error))
+        return _parse_regular(block, dialect, wanted, {}) if types and not is_quoting else None
     if has_quotes and rows.height != block.count(b"\n") + (not block.endswith(b"\n")):
         return None
     return rows

@@ -70,7 +70,8 @@ def plan(
         layout.user(table),
     )
     _check_first_rows(reading, first, len(table.names))
-    table.likely_types.update(_likely_types(reading, first.rows))
+    if table.is_text:
+        table.likely_types.update(_likely_types(reading, first.rows))
     return reading, chain(iter([partial(Chunk, *first)]), pieces)
 
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from relisten.errors import InputError
-from relisten.formats import values
+from relisten.formats import scans, values
 from relisten.formats.options import MICROSECONDS, Columns, option
 from relisten.units import DAY, SECOND
 
@@ -35,6 +36,8 @@ SPELLED = rf"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
 COMPACT = r"^([0-9]{4})([01][0-9])([0-3][0-9])(?:t?([0-2][0-9])([0-5][0-9])([0-5][0-9]))?(z?)$"
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?)?")
 """Parsed many times faster than by SPELLED, to the same result."""
+SCANNED_ROWS = 50_000
+"""Fewer times than this are not worth loading compiled code for."""
 
 
 @dataclass(frozen=True)
@@ -183,6 +186,12 @@ def _iso_format(time: str) -> str | None:
 
 
 def _from_iso(text: pl.Series, form: str) -> pl.Series:
+    if len(text) >= SCANNED_ROWS and "%S" in form and "%#z" not in form:
+        return values.retry(scans.times_like_first(text), text, partial(_by_format, form=form))
+    return _by_format(text, form)
+
+
+def _by_format(text: pl.Series, form: str) -> pl.Series:
     times = text.str.to_datetime(form, time_unit="us", strict=False, cache=False).dt.epoch("us")
     # The format also takes 01-02-03, as the year 1.
     return values.within(times, -25_567 * DAY, LATEST)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from relisten.formats.values import tidy
-from relisten.jit import kernel
+from relisten.jit import inner, kernel
 
 _RUN = 256
 
@@ -123,7 +123,7 @@ def _insert(
     return len(low), size
 
 
-@kernel
+@inner
 def _scattered(key: int) -> np.uint64:
     mixed = (key ^ (key >> 32)) * 0x2545F4914F6CDD1D
     return np.uint64(mixed ^ (mixed >> 32))
