@@ -103,3 +103,18 @@ def test_listenbrainz_time_played_decides_skips_and_ids_join_loves(server, liste
     events = log.events.filter(user="ada")
     assert events["listened"].to_list() == [True, True, True, False]
     assert log.feedback["item"].to_list() == [events["item"][0]]
+
+
+def test_common_slips_are_explained(server, cli, command, fetch, folder):
+    refusal = cli(*command, "ada", KEY, status=1).err
+    assert "is your key" in refusal
+    assert KEY not in refusal
+    with pytest.raises(OutputError, match="a harvest is a folder"):
+        fetch("ada", output=folder / "plays.csv")
+    assert not folder.exists()
+
+    assert "one by one" in cli(*command, "ada,bob", status=1).err
+    with pytest.raises(rl.InputError, match="profiles only"):
+        rl.read(folder)
+    server.fail("profile", Reply(b"<html>", 404))
+    assert "check base_url" in cli(*command, "ada", status=1).err

@@ -103,6 +103,8 @@ def test_odd_titles_are_kept(server, fetch, stored):
 
 
 def test_a_folder_holds_one_service(server, lastfm, listenbrainz):
+    assert listenbrainz("ada").users["status"][0] == "skipped"  # That leaves the folder free.
+    server.add("ada", tracks(1))
     lastfm("ada")
     with pytest.raises(rl.InputError, match="another service"):
         listenbrainz("ada")

@@ -24,6 +24,8 @@ from relisten.threads import map_threads
 DATA_FILE = re.compile(
     r"(?i).*\.(csv|tsv|jsonl?|ndjson|parquet|xlsx|listens|inter)(\.(gz|bz2|xz|zst))?"
 )
+HARVEST_STATE = ".state.sqlite"
+"""The file that marks the folder of a harvest."""
 _PART_OF_EXPORT = re.compile(
     r"(?i)streaming_?history.*|end(song|video).*|yourlibrary|mydata|spotify [a-z ]+|listens"
     r"|feedback|(part|page|chunk|shard)[-_ ]?\d.*"
@@ -108,6 +110,12 @@ class _Reader:
                 "is named. Name it beside the other files, unpacked if it is in an archive."
             )
         try:
+            if (
+                file.path
+                and file.stem == "profiles"
+                and file.path.with_name(HARVEST_STATE).exists()
+            ):
+                raise NotALogError(f"{file.origin} holds the counts of a harvest's profiles only.")
             yield from recognise.read_file(file, self.columns)
         except (NotALogError, UnreadableError) as error:
             is_data = DATA_FILE.fullmatch(file.origin)

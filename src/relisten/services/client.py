@@ -45,7 +45,7 @@ class Client:
         self._interval = 1 / rate
         self._not_before = 0.0
         self._check = check
-        self._secret = secret
+        self.secret = secret
         self._params = params
         self._headers = {"User-Agent": f"relisten/{version('relisten')}", "Accept-Encoding": "gzip"}
         self._headers.update(headers or {})
@@ -92,6 +92,8 @@ class Client:
             raise Throttled("the service's rate limit was reached")
         if httpx.codes.is_redirect(status):
             raise ServiceError("The server redirects elsewhere. Set base_url to the API itself.")
+        if status == httpx.codes.NOT_FOUND:
+            raise Refused("the server has no such address (HTTP 404), so check base_url")
         if httpx.codes.is_client_error(status) and status != httpx.codes.REQUEST_TIMEOUT:
             raise Refused(f"the service refused the request (HTTP {status})")
         if status != httpx.codes.OK:
@@ -126,8 +128,8 @@ class Client:
         self._not_before = time.monotonic() + self._interval
 
     def _redact(self, record: logging.LogRecord) -> bool:
-        if self._secret:
-            record.msg, record.args = record.getMessage().replace(self._secret, "[key]"), ()
+        if self.secret:
+            record.msg, record.args = record.getMessage().replace(self.secret, "[key]"), ()
         return True
 
 

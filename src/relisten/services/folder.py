@@ -12,8 +12,9 @@ from relisten.atomic import replacing
 from relisten.checks import expanded
 from relisten.errors import InputError, OutputError
 from relisten.formats.layout import FIRST_SCROBBLE
+from relisten.formats.reader import DATA_FILE, HARVEST_STATE
 from relisten.services.service import Row
-from relisten.services.state import STATE_FILE, Record
+from relisten.services.state import Record
 
 PROFILES = "profiles.parquet"
 ROW_SCHEMA = dict.fromkeys(Row._fields, pl.String) | {
@@ -32,10 +33,15 @@ class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = expanded(path)
         try:
-            taken = [name for name in ("plays", "loves", PROFILES) if (self.path / name).exists()]
-            if taken and not (self.path / STATE_FILE).exists():
+            if DATA_FILE.fullmatch(self.path.name) and not self.path.exists():
                 raise OutputError(
-                    f"{self.path} already has {taken[0]}, but no {STATE_FILE} to show that "
+                    f"{path} is named as a file, but a harvest is a folder. Fetch into a folder, "
+                    f"then make the file with: relisten convert FOLDER -o {path}"
+                )
+            taken = [name for name in ("plays", "loves", PROFILES) if (self.path / name).exists()]
+            if taken and not (self.path / HARVEST_STATE).exists():
+                raise OutputError(
+                    f"{self.path} already has {taken[0]}, but no {HARVEST_STATE} to show that "
                     "relisten fetched it. Choose another folder."
                 )
             self.path.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """The walk over users: profile, cohort limits, history, friends."""
 
+import re
 import time
 from collections import deque
 from dataclasses import dataclass
@@ -148,7 +149,8 @@ class Harvester:
             profile = self.service.profile(record.name)
         except NotFound as reason:
             # Only here does it mean what it says. Later, it is a fault of the service.
-            return SKIPPED, str(reason)
+            is_odd = re.search(r"^@|[,/]", record.name)
+            return SKIPPED, f"{reason}{' (give bare names, one by one)' if is_odd else ''}"
         if record.plays is None:
             record.name = profile.name
         record.plays, record.loves = profile.plays, profile.loves

@@ -13,9 +13,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from relisten.errors import InputError, OutputError
+from relisten.formats.reader import HARVEST_STATE
 from relisten.services.service import Cursor, Row
 
-STATE_FILE = ".state.sqlite"
 APPLICATION_ID = int.from_bytes(b"RLSN")
 VERSION = 1
 SCHEMA = f"""
@@ -104,7 +104,7 @@ class State:
 @contextmanager
 def open_state(folder: Path, fingerprint: str) -> Iterator[State]:
     """The state of `folder`, locked. `fingerprint` stands for the service and its server."""
-    path = folder / STATE_FILE
+    path = folder / HARVEST_STATE
     try:
         with closing(sqlite3.connect(path, timeout=0)) as database:
             database.executescript(
@@ -134,11 +134,16 @@ def _check_origin(database: sqlite3.Connection, path: Path, fingerprint: str) ->
             "Upgrade relisten, or fetch into another folder."
         )
     known = database.execute("SELECT fingerprint FROM source").fetchone()
-    if known is None:
-        with database:
-            database.execute("INSERT INTO source VALUES (?)", [fingerprint])
-    elif known != (fingerprint,):
+    if known == (fingerprint,):
+        return
+    # A folder into which nobody was fetched, as after a mistyped address, is still free.
+    if known and any(record.plays is not None for record in State(database).records.values()):
         raise InputError(
             f"{path.parent} holds users of another service or server, where the same name may "
             "be another person. Fetch into another folder."
         )
+    with database:
+        if known:
+            database.execute("DELETE FROM users")
+        database.execute("DELETE FROM source")
+        database.execute("INSERT INTO source VALUES (?)", [fingerprint])
