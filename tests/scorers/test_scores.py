@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
 
 import relisten as rl
@@ -98,3 +99,10 @@ def test_weights_are_computed_once_for_all_models(past):
     first = len(calls)
     past.confidence(rl.Settings(scheme=counted, alpha=9.0, factors=16, penalty=2.0))
     assert len(calls) == first
+
+
+def test_a_long_faded_listen_still_settles_a_tie():
+    rows = [(1, 1, 40), (1, 2, 40), (1, 2, 0), (2, 1, 40)]
+    plays = pl.DataFrame(rows, ["user", "item", "time"], orient="row")
+    past = Past(rl.read(plays.with_columns(pl.col("time") * 86_400)))
+    assert scorers.DecayedHistory(1).fit(past).top(np.array([0]), 2)["repeat"].tolist() == [[1, 0]]

@@ -46,11 +46,19 @@ def tile(
     return a, b, c, d
 
 
-@kernel
 def transform(rows: np.ndarray, panels: np.ndarray) -> None:
     """`rows @= matrix`, given `as_panels(matrix)`."""
+    _transform(rows, panels, np.empty((BLOCK, rows.shape[1]), np.float32))
+
+
+def add_gram(rows: np.ndarray, scales: np.ndarray, gram: np.ndarray) -> None:
+    """Add the lower triangle of the scaled rows' Gram matrix to `gram`."""
+    _add_gram(rows, scales, gram, np.empty((BLOCK, rows.shape[1]), np.float32))
+
+
+@kernel
+def _transform(rows: np.ndarray, panels: np.ndarray, block: np.ndarray) -> None:
     width = rows.shape[1]
-    block = np.empty((BLOCK, width), np.float32)
     for first in range(0, len(rows), BLOCK):
         origin, size = first * width, min(BLOCK, len(rows) - first) * width
         for at in range(0, size, LANES):
@@ -69,10 +77,8 @@ def transform(rows: np.ndarray, panels: np.ndarray) -> None:
 
 
 @kernel
-def add_gram(rows: np.ndarray, scales: np.ndarray, gram: np.ndarray) -> None:
-    """Add the lower triangle of the scaled rows' Gram matrix to `gram`."""
+def _add_gram(rows: np.ndarray, scales: np.ndarray, gram: np.ndarray, block: np.ndarray) -> None:
     width = rows.shape[1]
-    block = np.empty((BLOCK, width), np.float32)
     for first in range(0, len(rows), BLOCK):
         depth = min(BLOCK, len(rows) - first)
         for row in range(depth):

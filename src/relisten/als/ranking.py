@@ -11,7 +11,7 @@ from relisten.als.matrix import as_csr, as_factors, frozen, pattern
 from relisten.als.vectors import LANES, at_least, element, load, lowest_bit, store
 from relisten.errors import ParameterError
 from relisten.jit import kernel
-from relisten.leaders import NOWHERE, empty_heaps, in_order, offer
+from relisten.leaders import empty_heaps, in_order, offer
 from relisten.ragged import keys_of
 from relisten.threads import map_threads
 
@@ -32,8 +32,6 @@ class TopK:
 
     def __init__(self, item_factors: Any, threads: int | None = None, twins: bool = True) -> None:
         self._items, self._norms = as_factors("item_factors", item_factors)
-        if len(self._items) > NOWHERE:
-            raise ParameterError(f"item_factors must have at most {NOWHERE:,} rows.")
         self._threads = None if threads is None else checks.integer("threads", threads)
         # The bits of positive floats sort as the floats do.
         keys = keys_of(-self._norms.view(np.int32), np.arange(len(self._items)))
@@ -218,7 +216,7 @@ def _rank(
                     break
                 twin, score = element(runs, run), element(found, hit)
                 while room and twin < element(runs, run + 1):
-                    item = element(items, twin)
+                    item = np.int64(element(items, twin))
                     twin += 1
                     if not element(hidden, item) >> lane & 1:
                         found[TILE, lane] = offer(heaps, first + lane, score, item)

@@ -32,7 +32,8 @@ def improve_rows(
     eigenvalues: np.ndarray,
     relaxation: float,
     tolerance: float,
-    longest: int,
+    state: np.ndarray,
+    pulls: np.ndarray,
 ) -> None:
     """Move each row of `solved` towards its solution, `relaxation` times as far as the steps go.
 
@@ -40,12 +41,10 @@ def improve_rows(
     halving that brings the ratio between the two below `tolerance`, so effort goes to the rows
     with great confidences. A row whose penalty is infinite is left alone.
 
-    `targets` holds c·t. It, `columns` and `values` have at least GROUP entries, and no row more
-    than `longest`.
+    `targets` holds c·t. It, `columns` and `values` have at least GROUP entries. `state` is room
+    for two rows of factors, and `pulls` for the longest row's entries and one more GROUP.
     """
     width, last_group = solved.shape[1], len(columns) - GROUP
-    state = np.empty((2, width), np.float32)
-    pulls = np.empty((1, longest + GROUP), np.float32)
     for row in range(len(solved)):
         start, stop, penalty = offsets[row], offsets[row + 1], penalties[row]
         if penalty == np.inf:

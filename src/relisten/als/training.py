@@ -106,7 +106,8 @@ class _Side:
                 eigenvalues,
                 relaxation,
                 tolerance,
-                self.longest,
+                np.empty((2, self.width), np.float32),
+                np.empty(self.longest + GROUP, np.float32),
             )
             return self._grams(piece)
 

@@ -103,6 +103,10 @@ def main(arguments: list[str] | None = None) -> None:
     # would take a quarter of a small command's time.
     gc.set_threshold(2000, 10, 1000)
     atexit.register(gc.freeze)
+    if arguments is None and not any(word.startswith("--own") for word in sys.argv):
+        # If scikit-learn is installed, XGBoost spends over a second importing it. Only a user's own
+        # code could need it.
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
     logger = logging.getLogger("relisten")
     logger.setLevel(logging.INFO)
     logger.addHandler(_NOTES)

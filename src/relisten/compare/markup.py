@@ -15,6 +15,7 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$"}
 )
+_WITHIN_PAGE = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
 def markdown(blocks: Blocks) -> str:
@@ -33,10 +34,10 @@ def latex(blocks: Blocks) -> str:
         header, *body = (" & ".join(row) + r" \\" for row in rows)
         opening = rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}"
         lines = opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"
-        return "\n".join(lines)
+        return "\n".join([_WITHIN_PAGE, *lines]) + "}"
 
     document = _document(blocks, lambda text: text.translate(_LATEX), table)
-    return f"% Needs \\usepackage{{booktabs}}.\n{document}"
+    return f"% Needs \\usepackage{{booktabs,graphicx}}.\n{document}"
 
 
 def _document(

@@ -176,7 +176,7 @@ def _count(
                         count += scratch[other] == 0
                         scratch[other] += closeness[apart]
         for at in range(count):
-            other = met[at]
+            other = np.int64(met[at])
             offer(heaps, row, scratch[other] * damping[other], other)
             scratch[other] = 0
 

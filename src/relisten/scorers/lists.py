@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from relisten.als import top_k
-from relisten.leaders import Ranked, best, leaders
+from relisten.jit import kernel
+from relisten.leaders import Ranked, best
 from relisten.scorers.past import Past
 from relisten.scorers.protocol import KINDS
 
@@ -35,12 +36,12 @@ class ScoreBased(ABC):
         return {kind: ranked[kind][0] for kind in kinds}
 
     def _best_repeats(self, users: np.ndarray, k: int) -> Ranked:
-        seen, order = self.past.seen, self.past.popular_first
-        starts, stops = seen.indptr[users], seen.indptr[users + 1]
-        places, scores = leaders(starts, stops, self.pair_scores()[order], k)
-        listed = places >= 0
-        places[listed] = seen.indices[order[(starts[:, None] + places)[listed]]]
-        return places, scores
+        seen = self.past.seen
+        found = np.full((len(users), k), -1, np.int32), np.full((len(users), k), -np.inf)
+        starts, stops = (seen.indptr[users + end].astype(np.int64) for end in (0, 1))
+        scores = self.pair_scores().astype(np.float64)
+        _best_entries(starts, stops, seen.indices, scores, self.past.listeners, *found)
+        return found
 
 
 def best_unseen(past: Past, item_scores: np.ndarray, users: np.ndarray, k: int) -> Ranked:
@@ -64,3 +65,33 @@ def _merged(first: Ranked, second: Ranked) -> Ranked:
     items, scores = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
     order = np.argsort(-scores, kind="stable")[:, : first[0].shape[1]]
     return np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
+
+
+@kernel
+def _best_entries(
+    starts: np.ndarray,
+    stops: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    tie_break: np.ndarray,
+    items: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Unlike `leaders`, in float64: faded listens differ by less than a float32 can tell."""
+    k = items.shape[1]
+    for row in range(len(starts)):
+        for entry in range(starts[row], stops[row]):
+            item, score, place = columns[entry], values[entry], k
+            while place > 0 and (
+                score > scores[row, place - 1]
+                or (
+                    score == scores[row, place - 1]
+                    and tie_break[item] > tie_break[items[row, place - 1]]
+                )
+            ):
+                place -= 1
+                if place + 1 < k:
+                    items[row, place + 1] = items[row, place]
+                    scores[row, place + 1] = scores[row, place]
+            if place < k:
+                items[row, place], scores[row, place] = item, score

@@ -56,12 +56,6 @@ class Past:
         """The number of users who have listened to each item."""
         return self.by_item(self.listens > 0)
 
-    @cached
-    def popular_first(self) -> np.ndarray:
-        """The pairs, with each user's in the order that settles ties: most listeners first."""
-        listeners = self.listeners.astype(np.int64)[self.seen.indices]
-        return keys_of(self.pair_user, len(self.log.users) - listeners).argsort(kind="stable")
-
     @property
     def pair_user(self) -> np.ndarray:
         """The user of each pair."""
