@@ -1,5 +1,6 @@
 """Containers with typed columns: Parquet files, workbooks and frames in memory."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ import polars as pl
 
 from relisten.errors import InputError
 from relisten.formats.table import CHUNK_ROWS, Chunk, Piece, Table, distinct_names
+from relisten.threads import ahead
 
 
 def open_parquet(path: Path, origin: str) -> Table:
@@ -22,8 +24,8 @@ def open_parquet(path: Path, origin: str) -> Table:
         chosen = scan.select(pl.nth(names.index(name)) for name in wanted)
         with _parsing(origin, "Parquet"):
             # A slice decodes whole row groups, so it is made several chunks long.
-            for start in range(0, height or 1, 8 * CHUNK_ROWS):
-                rows = chosen.slice(start, 8 * CHUNK_ROWS).collect()
+            starts = range(0, height or 1, math.ceil(4 * CHUNK_ROWS / _unfolding(chosen)))
+            for rows in ahead(chosen.slice(start, starts.step).collect() for start in starts):
                 yield from slices(_one_row_each(rows), wanted)
 
     return Table(origin, "parquet", names, pieces)
@@ -70,6 +72,14 @@ def _from_pandas(column: Any) -> pl.Series:
             None if gap else str(cell) for cell, gap in zip(column, column.isna(), strict=True)
         ]
         return pl.Series(texts, dtype=pl.String)
+
+
+def _unfolding(table: pl.LazyFrame) -> float:
+    """About how many rows `_one_row_each` makes of one."""
+    if pl.List not in table.collect_schema().dtypes():
+        return 1
+    first = table.head(200).collect()
+    return max(_one_row_each(first).height / max(first.height, 1), 1)
 
 
 def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:

@@ -141,7 +141,7 @@ def _write_parquet(frames: Frames, stream: IO[bytes]) -> None:
             failures.append(failure)
 
     try:
-        register_io_source(source, schema=first.schema).sink_parquet(stream)
+        register_io_source(source, schema=first.schema).sink_parquet(stream, compression_level=1)
     except pl.exceptions.ComputeError as error:
         raise OSError(str(error).rpartition("IO error: ")[2]) from error
     if failures:
