@@ -20,7 +20,7 @@ def arrange(rows: pl.DataFrame, users: range) -> tuple[Partition, Counter[str]]:
     of play where `time` is not. Other columns are carried along.
     """
     order, offsets = group(rows["user"].to_numpy() - users.start, len(users))
-    time = rows["time"].to_numpy()[order]
+    time = rows["time"].to_numpy().take(order)
     _turn_round(offsets, time, order)
     _sort_groups(offsets, time, order, np.empty_like(time), np.empty_like(order))
     rows = rows.drop("time")[order].with_columns(time=time)

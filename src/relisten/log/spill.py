@@ -9,10 +9,9 @@ import os
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import chain, count, groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +25,7 @@ from relisten.log.budget import MB, Budget
 from relisten.log.build import Draft, Intake, assemble, deal, join, order_by_range, user_ranges
 from relisten.log.footprint import HISTORY_BYTES
 from relisten.log.log import Log
+from relisten.log.parking import Parked, Parking, foreseen
 from relisten.log.partition import WORK_BYTES, LazyPartitions
 from relisten.log.parts import Part, PartFiles, pack, part_path
 from relisten.log.totals import Counts, Totals
@@ -75,9 +75,7 @@ def build_within(
 def _spill(drafts: Iterable[Draft], intake: Intake, budget: Budget, root: Path) -> Log:
     with ExitStack() as stack:
         scratch = stack.enter_context(atomic.scratch_beside(root))
-        sorter = _Sorter(intake, budget, scratch)
-        with sorter.remover:
-            files, totals = sorter.sort(drafts)
+        files, totals = _Sorter(intake, budget, scratch, Parking(scratch)).sort(drafts)
         weakref.finalize(files, stack.pop_all().close)
     log = intake.log(LazyPartitions(len(files.parts), files))
     return replace(log, budget=budget).knowing(totals)
@@ -97,20 +95,11 @@ def _resident_bytes(intake: Intake) -> int:
 
 
 @dataclass(frozen=True)
-class _Parked:
-    """A frame that waits on disk, to be taken once."""
-
-    path: Path
-    height: int
-    size: float
-
-
 class _Sorter:
-    def __init__(self, intake: Intake, budget: Budget, folder: Path) -> None:
-        self.intake, self.budget, self.folder = intake, budget, folder
-        self._numbers = count()
-        self.remover = ThreadPoolExecutor(1)
-        """Removing a file can wait long for the disk, and the sort need not wait with it."""
+    intake: Intake
+    budget: Budget
+    folder: Path
+    parking: Parking
 
     def sort(self, drafts: Iterable[Draft]) -> tuple[PartFiles, Totals]:
         parked = list(map_threads(self._park_draft, drafts))
@@ -123,7 +112,7 @@ class _Sorter:
 
         def finish(bucket: int) -> list[tuple[Part, Counts, Counter[str]]]:
             own = [ranges[index] for index in buckets[bucket]]
-            dealt = [deal(self._take(piece), own) for piece in piles[bucket]]
+            dealt = [deal(self.parking.take(piece), own) for piece in piles[bucket]]
             finished = []
             for place, index in enumerate(buckets[bucket]):
                 rows = join([self.intake.empty, *(run[place] for run in dealt if place in run)])
@@ -136,7 +125,7 @@ class _Sorter:
         parts = []
 
         def counts() -> Iterator[Counts]:
-            finished = map_threads(finish, range(len(buckets)), threads)
+            finished = map_threads(finish, foreseen(piles), threads)
             for part, own, dropped in chain.from_iterable(
                 track(finished, "Ordering", len(buckets))
             ):
@@ -148,7 +137,7 @@ class _Sorter:
         shape = totals.user_events, items.table.height
         return PartFiles(self.folder, parts, *shape, temporary=True), totals
 
-    def _plan(self, parked: list[_Parked], largest: int) -> tuple[int, int]:
+    def _plan(self, parked: list[Parked], largest: int) -> tuple[int, int]:
         """The events of a bucket, and the threads that may each hold one."""
         events = sum(rows.height for rows in parked)
         # Dealing holds the rows twice, with their order, and the allocator lags behind.
@@ -164,45 +153,34 @@ class _Sorter:
 
     def _deal(
         self,
-        parked: list[tuple[Draft, _Parked]],
+        parked: list[tuple[Draft, Parked]],
         ranges: list[range],
         buckets: list[range],
         run_events: int,
         threads: int,
-    ) -> list[list[_Parked]]:
+    ) -> list[list[Parked]]:
         """For each bucket of ranges, its coded rows from each run of the input, by range."""
         before = np.cumsum([0, *(rows.height for _, rows in parked)])
         indices = groupby(range(len(parked)), lambda index: before[index] // run_events)
-        runs = [[parked[index] for index in run] for _, run in indices]
+        # The last come first, since the system is likely to have them in its cache still.
+        runs = [[parked[index] for index in run] for _, run in indices][::-1]
 
-        def dealt(run: list[tuple[Draft, _Parked]]) -> dict[int, _Parked]:
-            drafts = (replace(draft, rows=self._take(rows)) for draft, rows in run)
+        def dealt(run: int) -> dict[int, Parked]:
+            drafts = (replace(draft, rows=self.parking.take(rows)) for draft, rows in runs[run])
             rows = join(draft.coded(*self.intake.ids) for draft in drafts)
             order, offsets = order_by_range(rows, ranges)
-            cuts = [slice(offsets[own.start], offsets[own.stop]) for own in buckets]
+            rows = rows if order is None else rows[order]
+            pieces = (rows[offsets[own.start] : offsets[own.stop]] for own in buckets)
             return {
-                bucket: self._park(rows[cut if order is None else order[cut]])
-                for bucket, cut in enumerate(cuts)
-                if cut.start < cut.stop
+                bucket: self.parking.park(own) for bucket, own in enumerate(pieces) if own.height
             }
 
-        piles: list[list[_Parked]] = [[] for _ in buckets]
-        for pieces in track(map_threads(dealt, runs, threads), "Dealing by user", len(runs)):
+        piles: list[list[Parked]] = [[] for _ in buckets]
+        order = foreseen([[rows for _, rows in run] for run in runs])
+        for pieces in track(map_threads(dealt, order, threads), "Dealing by user", len(runs)):
             for bucket, piece in pieces.items():
                 piles[bucket].append(piece)
-        return piles
+        return [pile[::-1] for pile in piles]
 
-    def _park_draft(self, draft: Draft) -> tuple[Draft, _Parked]:
-        return replace(draft, rows=pl.DataFrame()), self._park(draft.rows)
-
-    def _park(self, rows: pl.DataFrame) -> _Parked:
-        path = self.folder / f"{next(self._numbers)}.arrow"
-        # Compressing would save a third, and take five times as long.
-        with path.open("wb") as file:
-            rows.write_ipc_stream(file)
-        return _Parked(path, rows.height, rows.estimated_size())
-
-    def _take(self, parked: _Parked) -> pl.DataFrame:
-        rows = pl.read_ipc_stream(parked.path)
-        self.remover.submit(parked.path.unlink)
-        return rows
+    def _park_draft(self, draft: Draft) -> tuple[Draft, Parked]:
+        return replace(draft, rows=pl.DataFrame()), self.parking.park(draft.rows)
