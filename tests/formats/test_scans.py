@@ -36,9 +36,3 @@ def test_a_cell_that_a_number_would_respell_is_found(cell, line):
 def test_dates_and_plain_numbers_respell_nothing():
     assert not scans.may_respell_ids(b"0,-7,2024-03-09 08:05:00+01:00,0.5, 10\n", ",")
     assert not scans.may_respell_ids(b"1\t\t0\n", "\t")
-
-
-def test_ids_keep_their_spelling_in_a_late_block(save, events, small_blocks):
-    rows = [f"7,{item},2024-03-09 08:05:00" for item in [*range(60), "007", *range(60), "NA", "-3"]]
-    read = events(save("plays.csv", "\n".join(["user,item,time", *rows])))
-    assert read["item"].to_list() == [row.split(",")[1] for row in rows]

@@ -145,7 +145,8 @@ def test_a_stray_quote_swallows_no_rows(save, events):
 
 
 @pytest.mark.parametrize(
-    "late", ["007", "+7", "-0", "1e3", "NA", "9223372036854775807", "9999999999999999999", "1.5"]
+    "late",
+    ["007", "+7", "-0", "-3", "1e3", "NA", "9223372036854775807", "9999999999999999999", "1.5"],
 )
 def test_an_odd_id_far_down_a_file_of_numbers_survives(save, small_blocks, late):
     items = [*map(str, range(100)), late, *map(str, range(100, 150))]

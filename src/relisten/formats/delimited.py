@@ -133,10 +133,16 @@ def _parse(
     origin: str,
 ) -> Chunk:
     is_typed = likely_types and not scans.may_respell_ids(block, dialect.separator)
-    rows = _parse_regular(block, dialect, wanted, likely_types if is_typed else {})
-    if rows is None:
+    split = partial(_split, dialect=dialect, wanted=wanted, types=likely_types if is_typed else {})
+    has_quotes = dialect.quoted and b'"' in block
+    rows = None if has_quotes and dialect.padded else split(block, has_quotes)
+    # A stray quote may also swallow the lines after it, with no error.
+    if rows is None or (has_quotes and rows.height != block.count(b"\n", 0, -1) + 1):
         with text.decoding(origin, "utf-8"):
-            rows = _parse_irregular(block.decode(), dialect, wanted)
+            lines = io.StringIO(block.decode(), newline="\n").readlines()
+        rows = split("".join(_requoted(lines, dialect)).encode(), has_quotes)
+    if rows is None:
+        raise text.UnreadableError(f"{origin} cannot be split into rows. Save it again as CSV.")
     whole = rows
     if rows[OVERFLOW].null_count() < rows.height:
         whole = rows.filter(pl.col(OVERFLOW).str.strip_chars().fill_null("") == "")
@@ -144,16 +150,17 @@ def _parse(
     return Chunk(formulas.restore(whole) if b"'" in block else whole, malformed)
 
 
-def _parse_regular(
-    block: bytes, dialect: Dialect, wanted: Sequence[str], types: dict[str, pl.DataType]
+def _split(
+    block: bytes,
+    has_quotes: bool,
+    dialect: Dialect,
+    wanted: Sequence[str],
+    types: dict[str, pl.DataType],
 ) -> pl.DataFrame | None:
-    """Parse at full speed, if each line is one row and any quotes are where they belong."""
-    has_quotes = dialect.quoted and b'"' in block
-    if has_quotes and dialect.padded:
-        return None
+    """The rows, in `types` if all cells fit them. None if quotes or bytes are out of place."""
     names = [*dialect.names, OVERFLOW]
     try:
-        rows = pl.read_csv(
+        return pl.read_csv(
             block,
             has_header=False,
             separator=dialect.separator,
@@ -165,32 +172,25 @@ def _parse_regular(
             truncate_ragged_lines=True,
         )
     except (pl.exceptions.PolarsError, OSError) as error:
-        is_quoting = re.search("as dtype `str`|^CSV malformed", str(error))
-        return _parse_regular(block, dialect, wanted, {}) if types and not is_quoting else None
-    if has_quotes and rows.height != block.count(b"\n") + (not block.endswith(b"\n")):
-        return None
-    return rows
+        if not types or re.search("as dtype `str`|^CSV malformed", str(error)):
+            return None
+    return _split(block, has_quotes, dialect, wanted, {})
 
 
-def _parse_irregular(block: str, dialect: Dialect, wanted: Sequence[str]) -> pl.DataFrame:
-    """Parse row by row. A quote that does not open a well-formed field is part of the text."""
-    lines = io.StringIO(block, newline="\n").readlines()
-    width = len(dialect.names)
-    rows: list[list[str]] = []
-    at = 0
-    while at < len(lines):
-        cells, used = lines[at].rstrip("\r\n").split(dialect.separator), 1
-        if dialect.quoted and '"' in lines[at]:
-            cells, used = _quoted_row(lines[at : at + 100], dialect) or (cells, 1)
-        rows.append(cells)
-        at += used
-    columns = {
-        name: [row[place] or None if place < len(row) else None for row in rows]
-        for place, name in enumerate(dialect.names)
-        if name in wanted
-    }
-    columns[OVERFLOW] = ["".join(row[width:]) for row in rows]
-    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+def _requoted(lines: list[str], dialect: Dialect) -> list[str]:
+    """Quote by the rules. A quote that does not open a well-formed field is part of the text."""
+    mark, width = re.escape(dialect.separator), len(dialect.names)
+    field = rf'(?:"[^"]*"|[^"{mark}\r\n]*)'
+    is_plain = re.compile(rf"{field}(?:{mark}{field})*+\r?\n").fullmatch
+    for at in [at for at, line in enumerate(lines) if '"' in line and not is_plain(line)]:
+        if not lines[at]:  # It was part of the row before.
+            continue
+        literal = lines[at].rstrip("\r\n").split(dialect.separator), 1
+        cells, used = _quoted_row(lines[at : at + 100], dialect) or literal
+        cells = [*cells[:width], "".join(cells[width:])]
+        quoted = (cell and '"' + cell.replace('"', '""') + '"' for cell in cells)
+        lines[at : at + used] = [dialect.separator.join(quoted) + "\n", *[""] * (used - 1)]
+    return lines
 
 
 def _quoted_row(lines: list[str], dialect: Dialect) -> tuple[list[str], int] | None:

@@ -42,8 +42,11 @@ def pieces_of(file: File, encoding: str, size: int | None = None) -> Iterator[by
         else:
             decoded = io.TextIOWrapper(stream, encoding, newline="")
             pieces = iter(lambda: decoded.read(size).encode(), b"")
-        yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
-        yield from ahead(pieces)
+        first = next(pieces, b"")
+        rest = pieces if len(first) < size else ahead(pieces)
+        yield first.removeprefix(codecs.BOM_UTF8)
+        del first
+        yield from rest
 
 
 def _to_end_of_line(stream: IO[bytes], ahead: int, file: File) -> int:
