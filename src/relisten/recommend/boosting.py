@@ -15,14 +15,14 @@ FEWEST_HITS = 30
 """With fewer hits or misses than this, examples can neither teach a model nor judge one."""
 FEWEST_HITS_FOR_TREES = 500
 CALIBRATION_RIDGE = 10.0
-MOST_MISSES = 120_000
-TREES = 80
+MOST_MISSES = 60_000
+TREES = 40
 BINNED_EXAMPLES = 10_000
 _BOOSTER: dict[str, Any] = {
     "objective": "binary:logistic",
     "max_depth": LEAVES.bit_length() - 1,
     "max_bin": 64,
-    "eta": 0.08,
+    "eta": 0.16,
     "lambda": 20,
     "min_child_weight": 10,
     "colsample_bynode": 0.5,
