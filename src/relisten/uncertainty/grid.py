@@ -147,7 +147,8 @@ class Grid:
         """
         least, greatest = self.edges[[0, -1]].astype(np.float64).view(np.int64).tolist()
         shift = max((greatest - least).bit_length() - _GUESS_BITS, 0)
-        starts = np.arange(least, max(least, greatest) + 1, 1 << shift).view(np.float64)
+        steps = np.arange((max(greatest - least, 0) >> shift) + 1)
+        starts = (least + (steps << shift)).view(np.float64)
         return np.searchsorted(self.edges[1:-1], starts, "right").astype(np.int16), shift
 
 
@@ -178,7 +179,7 @@ def _place(
     for event in range(len(cells)):
         count, seconds = playcount[event], recency[event]
         clamped = np.fmin(np.fmax(seconds, least), greatest)
-        found = guesses[max(np.float64(clamped).view(np.int64) - origin, 0) >> shift]
+        found = guesses[max(int(np.float64(clamped).view(np.int64) - origin), 0) >> shift]
         while (clamped >= edges[found + 1]) & (found < bins - 1):
             found += 1
         inside = (count <= cap) & (seconds == clamped)
