@@ -41,7 +41,8 @@ def kernel(function: Function, **options: Any) -> Function:
 
 def inner(function: Function) -> Function:
     """A part of a kernel. It compiles sooner, but Python must never call it."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(function, **options))
 
 
 class _Cache(caching.FunctionCache):

@@ -17,3 +17,8 @@ def test_names_are_repeated_or_separated_by_commas(cli, plays):
 
 def test_loves_takes_its_schemes_as_compare_does(cli, plays):
     assert "not 'nope'" in cli("loves", plays, "--schemes=log,nope", status=1).err
+
+
+def test_a_curve_says_when_there_are_no_skips(cli, plays):
+    assert "only the prior" in cli("curve", plays, "--preset=paper").err
+    assert "only the prior" not in cli("curve", plays, "--skips=gaps", "--threshold=700").err

@@ -15,7 +15,7 @@ def _writable(path: Path | None) -> Path | None:
     return path
 
 
-def names(*flags: str, metavar: str, **settings: Any) -> Any:
+def names(*flags: str, metavar: str | None, **settings: Any) -> Any:
     """An option for a list of names, which may be repeated, or separated by commas.
 
     Lists of ids, paths and numbers are only repeated, since a comma may be part of one.

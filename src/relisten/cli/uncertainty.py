@@ -20,6 +20,7 @@ from relisten.cli.options import (
 )
 from relisten.cli.output import deliver
 from relisten.cli.reading import reads_log
+from relisten.progress import note
 
 _AXES = {
     "bins": "recency",
@@ -65,6 +66,8 @@ def curve(
         table = rl.recency_curve(log, **given)
     else:
         table = rl.Surface.fit(log, **given).cells
+    if table["listens"].sum() == table["events"].sum():
+        note("No event here is a skip, so only the prior shapes the means. See --skips gaps.")
     deliver(table, output)
 
 

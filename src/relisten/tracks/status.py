@@ -72,8 +72,8 @@ class Tracks(Printable):
         yield (
             f"{self.by.capitalize()}s{whose}: "
             + ", ".join(f"{count:,} {status}" for status, count in counts.items())
-            + f".\nListens and skips read: usual in {self.window_days} days → "
-            f"the log's last {self.window_days} days."
+            + f".\nAn arrow leads from the usual rate for {self.window_days} days "
+            f"to the log's last {self.window_days} days."
         )
         if not counts["tiring"] + counts["steady"]:
             yield "Little was played often enough lately to show tiring. Try a longer window."
