@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import relisten as rl
 from benchmarks.harness import best_time
-from relisten.als import Confidence, top_k
+from relisten.als import Confidence, TopK, top_k
 from relisten.als.dense import aligned_zeros
 from relisten.als.model import loss
 from relisten.als.vectors import LANES, element, full, load, total
@@ -110,7 +110,11 @@ def compare_top_k(matrix, options):
     row = matrix[[0]]
     folding, query = best_time(partial(model.fold_in, row), 100)
     ranking, _ = best_time(partial(top_k, query, model.item_factors, 20, row), 100)
-    print(f"one user: fold-in {folding * 1e3:.2f} ms, top 20 {ranking * 1e3:.2f} ms")
+    kept, _ = best_time(partial(TopK(model.item_factors), query, 20, row), 100)
+    print(
+        f"one user: fold-in {folding * 1e3:.2f} ms, top 20 {ranking * 1e3:.2f} ms, "
+        f"with a kept TopK {kept * 1e3:.2f} ms"
+    )
 
 
 @numba.njit(nogil=True)

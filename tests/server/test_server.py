@@ -72,7 +72,7 @@ def test_an_unknown_user_gets_trending_items(client):
 def test_the_api_describes_itself(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert set(paths) == {"/recommend", "/similar", "/explain", "/health"}
-    assert client.get("/docs").status_code == 200
+    assert client.get("/", follow_redirects=True).raise_for_status().url.path == "/docs"
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,7 @@ def test_the_api_describes_itself(client):
         ("/recommend?user=1&at=yesterday", 400),
         ("/similar?item=absent%ff%00", 404),
         ("/recommend?user=1&allow=absent", 404),
+        ("/recommend?user=1&user=2", 400),
         ("/explain?user=nobody&item=3", 404),
     ],
 )
@@ -112,6 +113,11 @@ def test_bad_queries_are_explained(client, url, status):
 def test_bad_bodies_are_the_clients_fault(client, body):
     reply = client.post("/recommend", content=body, headers={"content-type": "application/json"})
     assert reply.status_code in (400, 422)
+
+
+def test_a_body_sent_as_a_form_is_told_the_header(client):
+    headers = {"content-type": "application/x-www-form-urlencoded"}
+    assert "content-type" in client.post("/recommend", content="{}", headers=headers).text
 
 
 def test_a_large_body_is_refused_even_without_a_length(client):
@@ -141,7 +147,7 @@ def test_a_mistaken_address_is_a_message(cli, path, options, cause):
 
 
 def test_a_reply_warns_of_unknown_items(client):
-    assert client.get("/recommend?user=7&deny=3").json()["warnings"] == []
+    assert client.get("/recommend?user=7&deny=3&deny=4").json()["warnings"] == []
     reply = client.post("/recommend", json={"history": [3, "x"], "deny": [5, "y"]}).json()
     assert len(reply["items"]) == 10
     assert "1 plays" in reply["warnings"][0] and "'y'" in reply["warnings"][1]

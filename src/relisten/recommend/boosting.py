@@ -15,7 +15,7 @@ FEWEST_HITS = 30
 """With fewer hits or misses than this, examples can neither teach a model nor judge one."""
 FEWEST_HITS_FOR_TREES = 500
 CALIBRATION_RIDGE = 10.0
-MOST_MISSES = 60_000
+MOST_MISSES = 120_000
 TREES = 40
 BINNED_EXAMPLES = 10_000
 _BOOSTER: dict[str, Any] = {

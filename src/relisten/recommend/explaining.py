@@ -18,6 +18,7 @@ SUSPECTS = 20
 """Past items that are tried, at the least, from each way in which one can lead to another."""
 COPIED_PAIRS = 20_000
 """The most pairs, over all its copies, of a history that is copied whole for each suspect."""
+PIECE_SUSPECTS = 100
 
 
 def explain(model: Model, user: int, item: int, n: int) -> pl.DataFrame:
@@ -115,7 +116,7 @@ def _trials(
     if latest in suspects:
         yield every[[latest]], every
     needed = np.r_[situation.leading_pairs(spare=1), latest, every[listener.item == item]]
-    for pairs in np.array_split(suspects[suspects != latest], 1 + len(suspects) // 100):
+    for pairs in np.array_split(suspects[suspects != latest], 1 + len(suspects) // PIECE_SUSPECTS):
         yield pairs, np.union1d(needed, pairs)
 
 

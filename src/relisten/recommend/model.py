@@ -16,7 +16,7 @@ from relisten.recommend.ranker import Ranker
 from relisten.recommend.receipts import Receipts
 from relisten.recommend.taste import Taste
 from relisten.recommend.trends import Trends
-from relisten.weights.opinions import Feedback, marks_of
+from relisten.weights.opinions import Feedback
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Model:
             end,
             memory,
             pairs,
-            Feedback.latest(marks_of(log.coded_feedback)),
+            Feedback.of(log.coded_feedback),
             Trends.of(pairs, len(log.items), memory),
             taste,
             Receipts(end, np.zeros(0, np.int64)),

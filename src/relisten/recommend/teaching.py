@@ -39,9 +39,8 @@ def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, 
     for start, stop in track(_windows(log), "Teaching the ranker"):
         past, code = known_items_only(period(log, None, start))
         user, item = _heard(log.between(start, stop))
-        users = np.flatnonzero(
-            np.bincount(user, minlength=len(log.users)) * past.totals.user_events
-        )
+        listens = np.bincount(user, minlength=len(log.users))
+        users = np.flatnonzero((listens > 0) & (past.totals.user_events > 0))
         if len(users) and past.totals.item_listens.any():
             users = np.sort(np.random.default_rng(seed).permutation(users)[:WINDOW_LISTS])
             hits = np.sort(keys_of(user, code[item]))
@@ -63,7 +62,7 @@ def teach(log: Log, memory: Memory, settings: Settings, seed: int) -> dict[str, 
 
 def _windows(log: Log) -> list[tuple[int, int]]:
     """Each holds HORIZON_SHARE of the events, but lasts no longer than LONGEST_HORIZON."""
-    steps = sorted({*STEPS_BACK, *(steps - 1 for steps in STEPS_BACK)} - {0})
+    steps = sorted({*STEPS_BACK, *(n - 1 for n in STEPS_BACK)} - {0})
     # Days are counted from just short of the end, since a few times may lie far in the future.
     end, late, *by_share = times_at(log, [1, 0.999, *(1 - HORIZON_SHARE * n for n in steps)])
     back = {0.0: end + 1} | {

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import polars as pl
-from fastapi import FastAPI, Query, Request
+from fastapi import Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
@@ -43,6 +43,7 @@ def create_app(model: str | os.PathLike[str], allowed_hosts: Sequence[str] = ("*
         version=version("relisten"),
         lifespan=following,
         redoc_url=None,
+        dependencies=[Depends(_one_value_each)],
         responses={"4XX": {"model": Problem, "description": "What is wrong with the request."}},
         exception_handlers={RelistenError: _refuse, RequestValidationError: _refuse},
     )
@@ -79,6 +80,10 @@ def create_app(model: str | os.PathLike[str], allowed_hosts: Sequence[str] = ("*
         """The user's past items that lead to this one, and how reliable their plays were."""
         return _rows(watched.current.model.explain(query.user, query.item, query.n))
 
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
+
     @app.get("/health")
     async def health() -> messages.Health:
         """Which model is being served."""
@@ -99,11 +104,21 @@ def _rows(table: pl.DataFrame) -> dict[str, Any]:
     return {"items": table.to_dicts()}
 
 
+async def _one_value_each(request: Request) -> None:
+    """FastAPI would answer for the last value alone."""
+    seen: dict[str, str] = {}
+    for name, value in request.query_params.multi_items():
+        if seen.setdefault(name, value) != value and name not in ("allow", "deny"):
+            raise ParameterError(f"{name} takes one value. Send a request for each.")
+
+
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # FastAPI's own reply repeats the input, which may be huge, or a NaN that JSON cannot hold.
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:4])
         status, detail = 422, "; ".join(faults)
+        if isinstance(error.body, bytes):
+            detail = "Send the body as JSON, with the header content-type: application/json."
     else:
         status, detail = 404 if isinstance(error, UnknownIdError) else 400, str(error)
     return JSONResponse({"detail": detail[:1000].encode(errors="replace").decode()}, status)

@@ -5,6 +5,7 @@ as an unban, and a ban as an unlove, and then each of the two is settled by its 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,10 @@ import polars as pl
 from relisten.caching import cached
 from relisten.formats.batch import FEEDBACK_KINDS
 from relisten.ragged import keys_of, split_keys
+from relisten.threads import map_threads
 
 LOVE, UNLOVE, BAN, UNBAN = map(FEEDBACK_KINDS.index, ("love", "unlove", "ban", "unban"))
+PIECE_ROWS = 50_000
 UNDATED = -(2**63)
 MARK = np.dtype([("key", "<i8"), ("time", "<i8"), ("kind", "u1")])
 
@@ -23,6 +26,15 @@ class Feedback:
     """Each pair's latest love or unlove, and its latest ban or unban, in the order of the keys."""
 
     marks: np.ndarray
+
+    @classmethod
+    def of(cls, coded: pl.DataFrame) -> "Feedback":
+        """Of `Log.coded_feedback`, a few users at a time."""
+        user = coded["user"].to_numpy()
+        cuts = [0, *user.searchsorted(user[PIECE_ROWS::PIECE_ROWS]), len(user)]
+        pieces = (coded[start:stop] for start, stop in pairwise(cuts))
+        settled = map_threads(lambda piece: cls.latest(marks_of(piece)).marks, pieces)
+        return cls(np.concatenate(list(settled)))
 
     @classmethod
     def latest(cls, marks: np.ndarray) -> "Feedback":
@@ -52,7 +64,7 @@ def marks_of(coded: pl.DataFrame) -> np.ndarray:
         marks["key"] = keys_of(coded["user"].to_numpy(), coded["item"].to_numpy())
         marks["time"] = coded["time"].fill_null(UNDATED).to_numpy()
         marks["kind"] = coded["kind"].cast(pl.Enum(FEEDBACK_KINDS)).to_physical().to_numpy()
-    implies = np.isin(marks["kind"], (LOVE, BAN))
+    implies = _is_opinion(marks)
     marks, implied = marks.repeat(1 + implies), np.cumsum(1 + implies)[implies] - 1
     marks["kind"][implied] = np.where(marks["kind"][implied] == LOVE, UNBAN, UNLOVE)
     return marks
@@ -60,8 +72,12 @@ def marks_of(coded: pl.DataFrame) -> np.ndarray:
 
 def standing_opinions(coded: pl.DataFrame) -> pl.DataFrame:
     """user, item and opinion (1 for a love, -1 for a ban), in the order of users and items."""
-    marks = Feedback.latest(marks_of(coded)).marks
-    marks = marks[np.isin(marks["kind"], (LOVE, BAN))]
+    marks = Feedback.of(coded).marks
+    marks = marks.compress(_is_opinion(marks))
     user, item = split_keys(marks["key"])
     opinion = np.where(marks["kind"] == LOVE, 1, -1).astype(np.int8)
     return pl.DataFrame({"user": user.astype(np.int32), "item": item, "opinion": opinion})
+
+
+def _is_opinion(marks: np.ndarray) -> np.ndarray:
+    return (marks["kind"] == LOVE) | (marks["kind"] == BAN)
