@@ -1,7 +1,7 @@
 """`rl.tracks`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -114,8 +114,9 @@ def tracks(
     def judged(partition: Partition) -> pl.DataFrame:
         if code is not None:
             partition = partition.select(partition.user == code)
-        subject = partition.item if subject_of_item is None else subject_of_item[partition.item]
-        rows = judge(tally(partition, subject, end, window).filter(pl.col("subject") >= 0), window)
+        if subject_of_item is not None:
+            partition = replace(partition, item=subject_of_item[partition.item])
+        rows = judge(tally(partition, end, window).filter(pl.col("subject") >= 0), window)
         return _in_order(rows).select(
             "user", "subject", "status", *_FIGURES, "last_listen", "evidence"
         )

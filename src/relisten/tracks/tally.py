@@ -1,7 +1,5 @@
 """Each track's recent plays and skips beside its usual ones."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
@@ -14,8 +12,8 @@ USUAL_WINDOWS = 3
 """What is usual for a track comes from at most this many windows before the recent one."""
 
 
-def tally(partition: Partition, subject: np.ndarray, end: int, window: int) -> pl.DataFrame:
-    """One row for each user and `subject` (one code an event), over days counted back from `end`.
+def tally(partition: Partition, end: int, window: int) -> pl.DataFrame:
+    """One row for each user and `subject` (the partition's items), over days counted back from `end`.
 
     - `listens`, `days` (those with a listen), `last_listen`: over the whole history;
     - `span`, `silence`: the user's active days from its first listen to its last, and since;
@@ -27,7 +25,7 @@ def tally(partition: Partition, subject: np.ndarray, end: int, window: int) -> p
     - `pull_clump`, `skip_clump`: over both periods, how much comes at once on a typical day.
     """
     ago = (end - partition.time) // DAY
-    history = replace(partition, item=subject).history
+    history = partition.history
     pairs, longest = len(history.pair_item), (1 + USUAL_WINDOWS) * window
 
     # In order of pair and then of time, each day of a pair is a run of events.

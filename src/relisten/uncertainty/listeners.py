@@ -10,6 +10,7 @@ import polars as pl
 from scipy.special import softmax
 
 from relisten import checks
+from relisten.blas import one_blas_thread
 from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.progress import note
@@ -73,9 +74,10 @@ def cluster_users(log: Log, clusters: int | None = None, *, seed: int = 0) -> pl
     cluster = np.zeros(len(log.users), np.int64)
     if log.totals.listens and log.totals.skips:
         sample = random.permutation(np.flatnonzero(log.totals.user_events))[:_FITTED_USERS]
-        number = clusters or _supported_clusters(halves[:, sample], random)
-        mixture = _Mixture(halves[:, sample].sum(axis=0), number, random)
-        found = _for_each_user(lambda counts: mixture.evidence(counts).argmax(axis=1), halves)
+        with one_blas_thread():
+            number = clusters or _supported_clusters(halves[:, sample], random)
+            mixture = _Mixture(halves[:, sample].sum(axis=0), number, random)
+            found = _for_each_user(lambda counts: mixture.evidence(counts).argmax(axis=1), halves)
         cluster = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
     if clusters and cluster.max(initial=0) + 1 < clusters:
         note(f"The users' skips tell only {cluster.max(initial=0) + 1} of the clusters apart.")
@@ -117,7 +119,7 @@ class _Mixture:
             self.rates = outcomes / outcomes.sum(axis=2, keepdims=True)
             evidence = self.evidence(counts)
             best = evidence.max(axis=1, keepdims=True)
-            membership = np.exp(evidence - best)
+            membership = np.exp(np.maximum(evidence - best, -100))  # Denormals are slow.
             total = membership.sum(axis=1, keepdims=True)
             membership /= total
             before, likelihood = likelihood, float((best + np.log(total)).sum())
