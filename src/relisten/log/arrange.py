@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from relisten.jit import kernel
+from relisten.jit import inner, kernel
 from relisten.log.partition import Partition
 
 _BOOKKEEPING = ("user", "item", "time", "listened", "origin")
@@ -108,7 +108,7 @@ def _turn_round(offsets: np.ndarray, time: np.ndarray, order: np.ndarray) -> Non
         _reverse(time, order, start, stop)
 
 
-@kernel
+@inner
 def _reverse(time: np.ndarray, order: np.ndarray, start: int, stop: int) -> None:
     for step in range((stop - start) // 2):
         left, right = start + step, stop - 1 - step

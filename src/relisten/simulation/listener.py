@@ -73,9 +73,10 @@ def _appetite(listens: int, recency: float, length: float, effects: Effects) -> 
     """What exposure and recency add to the log-odds of a listen."""
     if listens == 0:
         return 0.0
-    exposure = listens / 7 * math.exp(1 - listens / 7) - 3 * listens**2 / (listens**2 + 40**2)
-    replay = math.exp(-(((recency - length) / 90) ** 2))
-    daily = math.exp(-(((recency - DAY) / (DAY / 6)) ** 2))
+    squared = listens**2.0  # Numba is slow to compile a whole exponent.
+    exposure = listens / 7 * math.exp(1 - listens / 7) - 3 * squared / (squared + 40**2)
+    replay = math.exp(-(((recency - length) / 90) ** 2.0))
+    daily = math.exp(-(((recency - DAY) / (DAY / 6)) ** 2.0))
     return effects.exposure * exposure + 1.5 * (
         effects.replay_peak * replay + effects.daily_peak * daily
     )
@@ -168,7 +169,7 @@ def _play_user(
             probability = 1 / (1 + math.exp(-log_odds))
         listened = rng.random() < probability
         event.time, event.track = now, pair.track
-        event.played = length if listened else 1 + int(28 * rng.random() ** 2)
+        event.played = length if listened else 1 + int(28 * rng.random() ** 2.0)
 
         if listened:
             pair.streak = pair.streak + 1 if recency < 3 * DAY else 1
