@@ -4,7 +4,7 @@
     python -m benchmarks.spark als
 
 Both ways to the weights go from Parquet to Parquet under the paper's surface, after a warm-up on
-a small log, and their results are compared.
+a small log. The better of two runs counts, since the JVM goes on compiling. The weights must agree.
 """
 
 import argparse
@@ -102,7 +102,7 @@ def compare_weights(spark, events, folder):
         seconds, results = {}, []
         for way in (our_weights, sql_weights):
             target = source.parent.parent / way.__name__
-            seconds[way], _ = best_time(lambda: way(spark, str(source), str(target)), 1)  # noqa: B023
+            seconds[way], _ = best_time(lambda: way(spark, str(source), str(target)), 2)  # noqa: B023
             results.append(pl.read_parquet(target / "*.parquet").sort("user", "item"))
         assert_frame_equal(*results, rel_tol=1e-6)
         ours, theirs = seconds.values()
