@@ -13,7 +13,7 @@ USUAL_WINDOWS = 3
 
 
 def tally(partition: Partition, end: int, window: int) -> pl.DataFrame:
-    """One row for each user and `subject` (the partition's items), over days counted back from `end`.
+    """One row for each user and `subject` (an item's code), over days counted back from `end`.
 
     - `listens`, `days` (those with a listen), `last_listen`: over the whole history;
     - `span`, `silence`: the user's active days from its first listen to its last, and since;
