@@ -4,15 +4,13 @@ import pytest
 
 @pytest.fixture
 def plays(tmp_path):
-    rows = {"user": 1, "item": 1, "time": [0, 600], "a": "x", "b": "y", "c, d": "z"}
+    rows = {"user": 1, "item": 1, "time": [0, 600], "c, d": "z"}
     pl.DataFrame(rows).write_csv(path := tmp_path / "plays.csv")
     return path
 
 
-def test_names_are_repeated_or_separated_by_commas(cli, plays):
-    repeated = cli("groups", plays, "--context=a", "--context=b", "--by=a", "--by=b").out
-    assert cli("groups", plays, "--context=a,b", "--by", "a, b").out == repeated
-    assert "c, d" in cli("groups", plays, '--context=a,"c, d"', '--by="c, d"').out
+def test_a_column_name_keeps_its_commas(cli, plays):
+    assert "c, d" in cli("groups", plays, "--context=c, d", "--by=c, d").out
 
 
 def test_loves_takes_its_schemes_as_compare_does(cli, plays):

@@ -51,9 +51,7 @@ def compare(
         Literal["new", "repeat", "all"],
         typer.Option(help="The items that steer the search and decide the verdict."),
     ] = "new",
-    schemes: Annotated[
-        list[str] | None, names("--schemes", "--scheme", metavar="NAME", help="Only these.")
-    ] = None,
+    schemes: Annotated[list[str] | None, names("--schemes", "--scheme", help="Only these.")] = None,
     own: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE.py:FUNCTION", help="Run this file and add its scheme."),

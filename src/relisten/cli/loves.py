@@ -51,7 +51,7 @@ def loves(
     ] = None,
     schemes: Annotated[
         list[str] | None,
-        names("--schemes", "--scheme", metavar="NAME", help="The weightings to predict with."),
+        names("--schemes", "--scheme", help="The weightings to predict with."),
     ] = None,
     profiles: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The profiles.parquet of a harvest.")

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,18 +14,16 @@ def _writable(path: Path | None) -> Path | None:
     return path
 
 
-def names(*flags: str, metavar: str | None, **settings: Any) -> Any:
+def names(*flags: str, help: str) -> Any:
     """An option for a list of names, which may be repeated, or separated by commas.
 
-    Lists of ids, paths and numbers are only repeated, since a comma may be part of one.
+    Columns, ids, paths and numbers are only repeated, since a comma may be part of one.
     """
-    return typer.Option(*flags, metavar=f"{metavar},...", callback=_split, **settings)
+    return typer.Option(*flags, metavar="NAME,...", callback=_split, help=help)
 
 
 def _split(values: list[str] | None) -> list[str] | None:
-    """A name in double quotes keeps its commas."""
-    lists = [re.findall(r'"[^"]*"|[^,\s][^,]*', value) or [value] for value in values or []]
-    return [name.strip().strip('"') for each in lists for name in each] or None
+    return [name.strip() for value in values or [] for name in value.split(",")] or None
 
 
 Output = Annotated[
@@ -61,10 +58,10 @@ Outside = Annotated[
 ]
 By = Annotated[
     list[str] | None,
-    names(
+    typer.Option(
         metavar="KEY",
         help="A surface for each daypart, hour, weekday, month, artist, cluster of users, or value "
-        "of a --context column. Several are crossed.",
+        "of a --context column. Repeat it to cross them.",
     ),
 ]
 Timezone = Annotated[str, typer.Option(metavar="NAME", help="Such as Europe/Paris, for --by.")]

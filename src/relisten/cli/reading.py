@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import relisten as rl
-from relisten.cli.options import given_only, names
+from relisten.cli.options import given_only
 from relisten.cli.output import protect_inputs
 from relisten.progress import note
 
@@ -31,7 +31,7 @@ READ_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "skipped": _column("true for a skip"),
     "kind": _column("play, love, unlove, ban or unban; or the kind of every row"),
     "split": _column("train, validation or test"),
-    "context": (list[str] | None, "COLUMN", "Other columns to keep."),
+    "context": (list[str] | None, "COLUMN", "Another column to keep. Repeatable."),
     "time_unit": (str | None, "UNIT", "The unit of numeric times, such as s, ms or excel."),
     "played_unit": (str | None, "UNIT", "The unit of the time played, such as s or ms."),
     "date_order": (str | None, "ORDER", "dmy, mdy or ymd, where the dates do not settle it."),
@@ -111,8 +111,7 @@ def reads_log(
     for name, (kind, metavar, text) in shared.items():
         flag = f"--{spelled[name].replace('_', '-')}"
         section = "Filters" if name in FILTER_OPTIONS else "Reading"
-        make = names if kind == list[str] | None else typer.Option
-        option = make(flag, metavar=metavar, help=text, rich_help_panel=section)
+        option = typer.Option(flag, metavar=metavar, help=text, rich_help_panel=section)
         parameters.append(
             inspect.Parameter(
                 spelled[name],

@@ -17,7 +17,7 @@ def serve(
     port: Annotated[int, typer.Option(help="0 takes any free port.")] = 8000,
     allow_host: Annotated[
         list[str] | None,
-        names(metavar="NAME", help="Answer to these names too, as behind a proxy."),
+        names(help="Answer to these names too, as behind a proxy."),
     ] = None,
 ) -> None:
     """Answer requests for recommendations over HTTP.
