@@ -164,9 +164,10 @@ class Recommender:
 
     def top_k(self, users: np.ndarray, n: int, kind: str = "new") -> np.ndarray:
         """`recommend` in codes: int32 (users, n) positions in `items`. A short list ends in -1."""
-        model, users = self._fitted, np.asarray(users, np.int64)
-        if users.ndim != 1 or ((users < 0) | (users >= len(model.users))).any():
+        model, users = self._fitted, checks.broadcast(users=users)[0]
+        if users.ndim != 1 or not ((users >= 0) & (users < len(model.users))).all():
             raise ParameterError(f"users must be a list of codes below {len(model.users):,}.")
+        users = users.astype(np.int64)
         lists, _ = make_lists(model, model.listeners, users, request_of(model, n, kind, model.end))
         items = np.full((len(users), n), -1, np.int32)
         items[lists.owner, places_of(lists.owner, len(users))] = lists.item

@@ -35,10 +35,11 @@ def serve(
     On loopback, a request must be addressed to this machine or to a name in `allow_host`. Otherwise
     a web page could read listening histories by pointing its own name here.
     """
-    allow_host = [allow_host] if isinstance(allow_host, str) else allow_host
+    allow_host = [checks.text("allow_host", name) for name in checks.listed(allow_host)]
     if not all(_HOST_NAME.fullmatch(name) for name in allow_host):
         raise ParameterError("allow_host takes whole host names, without *, http:// or a port.")
-    if not host.strip():  # A socket takes this for every address, and an unset variable gives it.
+    # A socket takes an empty host for every address, and an unset variable gives one.
+    if not checks.text("host", host).strip():
         raise ParameterError("host is empty. Leave it out to listen on this machine only.")
     with _listen(host, checks.integer("port", port, least=0, most=65535)) as listener:
         address, port, *_ = listener.getsockname()
