@@ -8,7 +8,10 @@ from relisten.formats import scans
 from relisten.formats.times import Clock
 
 
-@pytest.mark.parametrize("form", ["%FT%TZ", "%F %T", "%FT%T%.3fZ", "%F %T%.9f"])
+@pytest.mark.parametrize(
+    "form",
+    ["%FT%TZ", "%F %T", "%FT%T%.3fZ", "%F %T%.9f", "%FT%T%.6f+0530", "%F %T-04:00", "%F %T+02"],
+)
 def test_scanned_times_are_those_of_polars(form, monkeypatch):
     random = np.random.default_rng(0)
     moments = pl.Series(random.integers(-2.4e18, 4.3e18, 3000), dtype=pl.Datetime("ns"))

@@ -21,7 +21,7 @@ def may_respell_ids(block: bytes, separator: str) -> bool:
 
 
 def times_like_first(text: pl.Series) -> pl.Series:
-    """Microseconds for cells such as 2024-03-09T18:20:00.5Z, with seconds and no offset.
+    """Microseconds for cells such as 2024-03-09T18:20:00.5+01:00, which must have seconds.
 
     Null for a cell that differs from the first in more than its digits, or is no time from 1900
     to 2099. All are null unless all have one length.
@@ -58,15 +58,21 @@ def _read_times(
         return int(10 * np.int64(cells[row, at]) + np.int64(cells[row, at + 1]) - 11 * _ZERO)
 
     least, span = model.copy(), np.zeros(len(model), np.uint8)
+    zone, sign = len(model), 0
     for at in range(len(model)):
         if _ZERO <= model[at] <= _ZERO + 9:
             least[at], span[at] = _ZERO, 9
+        elif at >= 19 and (model[at] == _PLUS or model[at] == _MINUS):
+            zone, sign = at, 1 if model[at] == _PLUS else -1
     for row in range(len(cells)):
         year = 100 * two_digits(row, 0) + two_digits(row, 2)
         month, day = two_digits(row, 5), two_digits(row, 8)
         hour, minute, second = two_digits(row, 11), two_digits(row, 14), two_digits(row, 17)
+        zone_hours = two_digits(row, zone + 1) if sign else 0
+        zone_minutes = two_digits(row, len(model) - 2) if len(model) > zone + 3 else 0
         is_valid = (1900 <= year < 2100) & (1 <= month <= 12) & (day >= 1)
         is_valid &= (hour < 24) & (minute < 60) & (second < 60)
+        is_valid &= (zone_hours < 24) & (zone_minutes < 60)
         for at in range(len(model)):
             is_valid &= np.uint8(cells[row, at] - least[at]) <= span[at]
         months = 12 * (year - 1900) + month - 1
@@ -74,9 +80,10 @@ def _read_times(
             times[row] = _NO_TIME
             continue
         days = month_starts[months] + day - 1
+        minute -= sign * (60 * zone_hours + zone_minutes)
         time = (days * DAY_SECONDS + 3600 * hour + 60 * minute + second) * SECOND
         worth = SECOND
-        for at in range(20, len(model)):
+        for at in range(20, zone):
             worth //= 10
             time += worth * (np.int64(cells[row, at]) - np.int64(least[at]))
         times[row] = time

@@ -186,7 +186,7 @@ def _iso_format(time: str) -> str | None:
 
 
 def _from_iso(text: pl.Series, form: str) -> pl.Series:
-    if len(text) >= SCANNED_ROWS and "%S" in form and "%#z" not in form:
+    if len(text) >= SCANNED_ROWS and "%S" in form:
         return values.retry(scans.times_like_first(text), text, partial(_by_format, form=form))
     return _by_format(text, form)
 
