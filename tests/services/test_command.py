@@ -105,13 +105,13 @@ def test_listenbrainz_time_played_decides_skips_and_ids_join_loves(server, liste
     assert log.feedback["item"].to_list() == [events["item"][0]]
 
 
-def test_common_slips_are_explained(server, cli, command, fetch, folder):
+def test_common_slips_are_explained(server, cli, command, folder):
     refusal = cli(*command, "ada", KEY, status=1).err
     assert "is your key" in refusal
     assert KEY not in refusal
-    with pytest.raises(OutputError, match="a harvest is a folder"):
-        fetch("ada", output=folder / "plays.csv")
     assert not folder.exists()
+    as_file = cli(*command, "ada", "-o", str(folder.with_suffix(".csv")), status=1)
+    assert "will be a folder" in as_file.err
 
     assert "one by one" in cli(*command, "ada,bob", status=1).err
     with pytest.raises(rl.InputError, match="profiles only"):

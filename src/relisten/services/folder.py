@@ -13,6 +13,7 @@ from relisten.checks import expanded
 from relisten.errors import InputError, OutputError
 from relisten.formats.layout import FIRST_SCROBBLE
 from relisten.formats.reader import DATA_FILE, HARVEST_STATE
+from relisten.progress import warn
 from relisten.services.service import Row
 from relisten.services.state import Record
 
@@ -34,10 +35,7 @@ class Folder:
         self.path = expanded(path)
         try:
             if DATA_FILE.fullmatch(self.path.name) and not self.path.exists():
-                raise OutputError(
-                    f"{path} is named as a file, but a harvest is a folder. Fetch into a folder, "
-                    f"then make the file with: relisten convert FOLDER -o {path}"
-                )
+                warn(f"{path} will be a folder. `relisten convert` can make one file of it.")
             taken = [name for name in ("plays", "loves", PROFILES) if (self.path / name).exists()]
             if taken and not (self.path / HARVEST_STATE).exists():
                 raise OutputError(
