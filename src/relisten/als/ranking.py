@@ -33,6 +33,9 @@ class TopK:
     def __init__(self, item_factors: Any, threads: int | None = None, twins: bool = True) -> None:
         self._items, self._norms = as_factors("item_factors", item_factors)
         self._threads = None if threads is None else checks.integer("threads", threads)
+        if twins:
+            # Still an upper bound, and now twins sort together even if all norms are equal.
+            self._norms += 0.02 * np.abs(self._items[:, -1])
         # The bits of positive floats sort as the floats do.
         keys = keys_of(-self._norms.view(np.int32), np.arange(len(self._items)))
         order = np.sort(keys).astype(np.int32)
