@@ -41,10 +41,10 @@ def test_a_screen_shows_some_users_and_marks_a_stranger(cli, model):
     assert "no item 'x'" in cli("similar", model, "--item", "x", status=1).err
 
 
-def test_an_allow_list_that_matches_nothing_fails(cli, model, tmp_path):
+def test_an_allow_list_that_matches_nothing_is_told_of(cli, model, tmp_path):
     (tmp_path / "empty.txt").write_text("\n")
-    assert "no ids" in cli("recommend", model, "--allow", f"@{tmp_path}/empty.txt", status=1).err
-    assert "such as '1,2'" in cli("recommend", model, "--allow", "1,2", status=1).err
+    assert "no ids" in cli("recommend", model, "--allow", f"@{tmp_path}/empty.txt").err
+    assert "such as '1,2'" in cli("recommend", model, "--allow", "1,2").err
     assert "such as 'x'" in cli("recommend", model, "--deny", "x").err
 
 

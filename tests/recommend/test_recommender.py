@@ -71,8 +71,8 @@ def test_unknown_items_in_allow_and_deny_are_told_of(als, caplog):
     als.recommend(5, allow=[1, "01", "y"])
     assert "1 of the 1 items in deny, such as 'x'" in caplog.text
     assert "2 of the 3 items in allow, such as '01'" in caplog.text
-    with pytest.raises(rl.UnknownIdError, match="none of the items in allow"):
-        als.recommend(5, allow=["x", "y"])
+    assert als.recommend(5, allow=["x", "y"]).is_empty()
+    assert "2 of the 2 items in allow" in caplog.text
 
 
 def test_allow_and_deny_give_short_lists_without_padding(model, plays):

@@ -85,7 +85,6 @@ def test_the_api_describes_itself(client):
         ("/recommend?user=1&denny=3", 422),
         ("/recommend?user=1&at=yesterday", 400),
         ("/similar?item=absent%ff%00", 404),
-        ("/recommend?user=1&allow=absent", 404),
         ("/recommend?user=1&user=2", 400),
         ("/explain?user=nobody&item=3", 404),
     ],

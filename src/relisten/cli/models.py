@@ -10,7 +10,7 @@ from relisten.checks import expanded
 from relisten.cli.options import ModelFile, Output
 from relisten.cli.output import deliver, protect_inputs
 from relisten.cli.reading import load_log, note_dropped
-from relisten.progress import note
+from relisten.progress import note, warn
 
 if TYPE_CHECKING:
     import polars as pl
@@ -66,7 +66,7 @@ def recommend(
     protect_inputs([*sources, history], output)
     allowed, denied = _with_listed(allow), _with_listed(deny)
     if allowed == []:
-        raise rl.InputError("The file for --allow holds no ids. Put one on each line.")
+        warn("The file for --allow holds no ids. Put one on each line.")
     model, users = _model_or_log(sources, at), user or None
     if users is None and history is None and output is None and len(model.users) > PRINTED_USERS:
         note(f"Showing {PRINTED_USERS} of {len(model.users):,} users. Use --user, or -o for all.")

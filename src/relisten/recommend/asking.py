@@ -61,8 +61,6 @@ def _mask(items: Directory, name: str, given: Any) -> np.ndarray:
     codes = items.codes(ids)
     if unknown := np.count_nonzero(codes < 0):
         example = f"such as {ids[codes.argmin()][:200]!r}. Its ids look like {items.ids[0]!r}."
-        if name == "allow" and unknown == len(ids):
-            raise UnknownIdError(f"The model has none of the items in allow, {example}")
         warn(f"The model lacks {unknown:,} of the {len(ids):,} items in {name}, {example}")
     mask = np.zeros(len(items), np.bool_)
     mask[codes[codes >= 0]] = True

@@ -128,8 +128,7 @@ class Recommender:
         - `kind`: "new" (the default), "repeat" (the default of a one-listener model),
           "forgotten" (once liked, long unplayed, not worn out) or "all".
         - `at`: when the list is for; by default, and at the earliest, the model's `end`.
-        - `allow`, `deny`: item ids. Unknown ones give a warning, and an `allow` of only unknown
-          ones an `UnknownIdError`. A user's banned items are always left out.
+        - `allow`, `deny`: item ids. Unknown ones give a warning. Banned items are always left out.
         - `per_artist`: the most items of one artist in a list.
         - `history`: in place of `users`, the plays of someone else. It is a list of item ids or
           of dicts (item, and optionally time and listened), or a Log or frame of any users.
