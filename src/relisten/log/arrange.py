@@ -21,8 +21,9 @@ def arrange(rows: pl.DataFrame, users: range) -> tuple[Partition, Counter[str]]:
     """
     order, offsets = group(rows["user"].to_numpy() - users.start, len(users))
     time = rows["time"].to_numpy().take(order)
-    _turn_round(offsets, time, order)
-    _sort_groups(offsets, time, order, np.empty_like(time), np.empty_like(order))
+    if not _is_in_order(offsets, time):
+        _turn_round(offsets, time, order)
+        _sort_groups(offsets, time, order, np.empty_like(time), np.empty_like(order))
     rows = rows.drop("time")[order].with_columns(time=time)
     duplicates = np.sort(_duplicates(rows))
     if len(duplicates):
@@ -53,6 +54,14 @@ def group(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     offsets = np.zeros(groups + 2, np.int64)
     _group(np.require(keys, np.int32, ["C", "W"]), order, offsets)
     return order, offsets[:-1]
+
+
+def _is_in_order(offsets: np.ndarray, time: np.ndarray) -> bool:
+    """Whether time goes back only where a group starts. Most logs then need no sort compiled."""
+    goes_back = np.zeros(len(time) + 1, np.bool_)
+    goes_back[1:-1] = time[1:] < time[:-1]
+    goes_back[offsets] = False
+    return not goes_back.any()
 
 
 def _duplicates(rows: pl.DataFrame) -> np.ndarray:
