@@ -174,3 +174,13 @@ def test_the_spellings_of_an_artist_are_one_group_in_every_log():
     assert grouped.groups["events"].sort().to_list() == [30, 90]
     one, other = (grouped.score(spelt(name, "Cher"))["mean"] for name in ("ABBA", "aBBa"))
     assert one.equals(other) and one[0] > one[1]
+
+
+def test_scores_and_clusters_do_not_depend_on_the_partitions(request):
+    tiring = (pl.col("nth") - 5) / 3
+    whole = planted(pl.when(pl.col("user") % 3 == 0).then(tiring).otherwise(-tiring), users=30)
+    request.getfixturevalue("tiny_partitions")
+    parted = rl.read(whole.events.select("user", "item", "time", "listened"))
+    assert len(whole.partitions) == 1 < len(parted.partitions)
+    assert rl.typicality(parted).equals(rl.typicality(whole))
+    assert rl.cluster_users(parted, 2).equals(rl.cluster_users(whole, 2))

@@ -14,7 +14,6 @@ from relisten.blas import one_blas_thread
 from relisten.log.log import Log, require_log
 from relisten.log.partition import Partition
 from relisten.progress import note
-from relisten.threads import map_threads
 from relisten.uncertainty.grid import Grid
 from relisten.units import HOUR_SECONDS
 
@@ -41,8 +40,7 @@ def typicality(log: Log) -> pl.DataFrame:
     (20, 5)
     """
     require_log(log)
-    counts = _zone_counts(log)
-    everyone = counts.sum(axis=(0, 1)) + 1e-9
+    everyone = log.total(lambda part: _zone_counts(part, 0, 1)[0], "Profiling users") + 1e-9
     everyone /= everyone.sum()
 
     def likeness(users: np.ndarray) -> np.ndarray:
@@ -50,7 +48,7 @@ def typicality(log: Log) -> pl.DataFrame:
         habits = _divergence(users[..., 0] + users[..., 1], everyone.sum(axis=1))
         return np.exp([-whole, -habits]).clip(max=1)
 
-    whole, habits = _for_each_user(likeness, counts)
+    whole, habits = _for_each_user(log, likeness)
     scores = {"typicality": whole, "habits": habits, "outcomes": (whole / habits).clip(max=1)}
     return pl.DataFrame({"user": log.users, "events": log.totals.user_events} | scores)
 
@@ -70,14 +68,14 @@ def cluster_users(log: Log, clusters: int | None = None, *, seed: int = 0) -> pl
     if clusters is not None:
         checks.integer("clusters", clusters, most=MAX_CLUSTERS)
     random = np.random.default_rng(checks.integer("seed", seed, least=0))
-    halves = _zone_counts(log)
     cluster = np.zeros(len(log.users), np.int64)
     if log.totals.listens and log.totals.skips:
         sample = random.permutation(np.flatnonzero(log.totals.user_events))[:_FITTED_USERS]
+        halves = _halves(log, sample)
         with one_blas_thread():
-            number = clusters or _supported_clusters(halves[:, sample], random)
-            mixture = _Mixture(halves[:, sample].sum(axis=0), number, random)
-            found = _for_each_user(lambda counts: mixture.evidence(counts).argmax(axis=1), halves)
+            number = clusters or _supported_clusters(halves, random)
+            mixture = _Mixture(halves.sum(axis=0), number, random)
+            found = _for_each_user(log, lambda counts: mixture.evidence(counts).argmax(axis=1))
         cluster = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
     if clusters and cluster.max(initial=0) + 1 < clusters:
         note(f"The users' skips tell only {cluster.max(initial=0) + 1} of the clusters apart.")
@@ -153,22 +151,35 @@ def _divergence(counts: np.ndarray, everyone: np.ndarray) -> np.ndarray:
     return excess / events + np.log(_PRIOR_EVENTS / events)
 
 
-def _for_each_user(function: Callable[[np.ndarray], np.ndarray], halves: np.ndarray) -> np.ndarray:
-    """`function` of whole counts, a piece at a time. Users are the last axis of its result."""
-    pieces = np.array_split(halves, 1 + halves.shape[1] // _PIECE_USERS, axis=1)
-    return np.hstack(list(map_threads(lambda piece: function(piece[0] + piece[1]), pieces)))
+def _for_each_user(log: Log, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """`function` of the users' counts, a piece at a time. Users are the last axis of its result."""
+
+    def apply(partition: Partition) -> np.ndarray:
+        users = len(partition.users)
+        counts = _zone_counts(partition, partition.user - partition.first_user, users)
+        return np.hstack(list(map(function, np.array_split(counts, 1 + users // _PIECE_USERS))))
+
+    return np.hstack(list(log.map(apply, "Profiling users")))
 
 
-def _zone_counts(log: Log) -> np.ndarray:
-    """Skips and listens, shaped (2, users, zones, 2), in two halves of each user's pairs."""
+def _halves(log: Log, sample: np.ndarray) -> np.ndarray:
+    """The counts in two halves of each user's pairs, shaped (2, sample, zones, outcomes)."""
+    others = len(sample)
+    place = np.full(len(log.users), others, np.int32)
+    place[sample] = np.arange(others)
 
     def count(partition: Partition) -> np.ndarray:
-        history, users = partition.history, len(partition.users)
-        zone = _ZONES.cells(_PLAYCOUNT_BAND.take(history.playcount, mode="clip"), history.recency)
-        user = (partition.user - partition.first_user).astype(np.int64)
-        half = (history.pair - history.pair_offsets[user]) % 2
-        slot = ((half * users + user) * _ZONES.size + zone) * 2 + partition.listened
-        counts = np.bincount(slot, minlength=4 * users * _ZONES.size).astype(np.int32)
-        return counts.reshape(2, users, _ZONES.size, 2)
+        history, user = partition.history, partition.user
+        half = (history.pair - history.pair_offsets[user - partition.first_user]) % 2
+        return _zone_counts(partition, 2 * place[user] + half, 2 * (others + 1))
 
-    return np.concatenate(list(log.map(count, "Profiling users")), axis=1)
+    counts = log.total(count, "Profiling users").reshape(others + 1, 2, _ZONES.size, 2)
+    return counts[:others].swapaxes(0, 1)
+
+
+def _zone_counts(partition: Partition, group: np.ndarray | int, groups: int) -> np.ndarray:
+    """Skips and listens, shaped (groups, zones, outcomes). `group` is that of each event."""
+    history = partition.history
+    zone = _ZONES.cells(_PLAYCOUNT_BAND.take(history.playcount, mode="clip"), history.recency)
+    slot = (np.asarray(group, np.int64) * _ZONES.size + zone) * 2 + partition.listened
+    return np.bincount(slot, minlength=groups * _ZONES.size * 2).reshape(groups, _ZONES.size, 2)
