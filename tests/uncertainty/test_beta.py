@@ -24,6 +24,12 @@ def test_hdi_is_the_shortest_interval(a, b, mass):
     assert high - low == pytest.approx(np.diff(reference.hdi(a, b, mass))[0], rel=1e-6)
 
 
+@pytest.mark.parametrize("b", [1e8, 1e9, 1e12])
+def test_hdi_holds_its_mass_at_a_shape_of_exactly_1000(b):
+    low, high = rl.hdi(1000, b)
+    assert np.diff(stats.beta.cdf([low, high], 1000, b))[0] == pytest.approx(0.95, abs=1e-6)
+
+
 def test_hdi_broadcasts_and_mirrors():
     low, high = rl.hdi([[0.5], [3], [40]], [0.7, 2, 90])
     mirrored_low, mirrored_high = rl.hdi([0.7, 2, 90], [[0.5], [3], [40]])

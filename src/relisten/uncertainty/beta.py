@@ -78,6 +78,8 @@ def hdi(a: ArrayLike, b: ArrayLike, mass: float = 0.95) -> tuple[Any, Any]:
 
 def _right_skewed_hdi(a: np.ndarray, b: np.ndarray, mass: float) -> np.ndarray:
     """For a <= b: Newton's method on the log of the left tail, until both ends are as dense."""
+    # At exactly a = 1000 and b above 10⁷, the quantiles of SciPy 1.17 are far off.
+    a = np.where(a == 1000, np.nextafter(1000, 0), a)
     low, high = np.zeros(len(a)), np.empty(len(a))
     falling = a <= 1
     high[falling] = betaincinv(a[falling], b[falling], mass)
