@@ -113,6 +113,19 @@ def test_lists_and_weights_agree_on_a_ban_in_any_order_of_delivery(als, kinds):
     assert opinions == {"love": [1], "ban": [-1], None: []}[standing]
 
 
+@pytest.mark.parametrize("deliveries", [[[0, 1]], [[0], [1]], [[1], [0]]])
+def test_a_ban_with_no_time_outlasts_a_love_but_not_an_unban(als, deliveries):
+    model, item = copy(als), als.recommend(3)["item"][0]
+    rows = [(3, item, kind) for kind in ("ban", "love", "unban")]
+    feedback = later(model, rows, ["user", "item", "kind"])
+    feedback[0, "time"] = None
+    for delivery in deliveries:
+        model.update(feedback[delivery])
+    assert item not in model.recommend(3)["item"]
+    assert standing_opinions(rl.read(feedback[:2]).coded_feedback)["opinion"].to_list() == [-1]
+    assert item in model.update(feedback[2]).recommend(3)["item"]
+
+
 def test_a_file_with_both_a_love_and_a_ban_keeps_the_ban(als, tmp_path):
     model, item = copy(als), als.recommend(3)["item"][0]
     key = model.users.index_of(3) << 32 | model.items.index_of(item)

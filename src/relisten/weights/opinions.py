@@ -39,6 +39,7 @@ class Feedback:
     @classmethod
     def latest(cls, marks: np.ndarray) -> "Feedback":
         """Of marks at one time, the last counts."""
+        marks = np.append(marks, _undated_bans_again(marks))
         matter = marks["key"].astype(np.uint64) * 2 + (marks["kind"] >= BAN)
         order = np.lexsort((marks["time"], matter))
         is_last = np.ones(len(marks), np.bool_)
@@ -64,10 +65,7 @@ def marks_of(coded: pl.DataFrame) -> np.ndarray:
         marks["key"] = keys_of(coded["user"].to_numpy(), coded["item"].to_numpy())
         marks["time"] = coded["time"].fill_null(UNDATED).to_numpy()
         marks["kind"] = coded["kind"].cast(pl.Enum(FEEDBACK_KINDS)).to_physical().to_numpy()
-    implies = _is_opinion(marks)
-    marks, implied = marks.repeat(1 + implies), np.cumsum(1 + implies)[implies] - 1
-    marks["kind"][implied] = np.where(marks["kind"][implied] == LOVE, UNBAN, UNLOVE)
-    return marks
+    return _with_implied(marks)
 
 
 def standing_opinions(coded: pl.DataFrame) -> pl.DataFrame:
@@ -77,6 +75,22 @@ def standing_opinions(coded: pl.DataFrame) -> pl.DataFrame:
     user, item = split_keys(marks["key"])
     opinion = np.where(marks["kind"] == LOVE, 1, -1).astype(np.int8)
     return pl.DataFrame({"user": user.astype(np.int32), "item": item, "opinion": opinion})
+
+
+def _with_implied(marks: np.ndarray) -> np.ndarray:
+    implies = _is_opinion(marks)
+    marks, implied = marks.repeat(1 + implies), np.cumsum(1 + implies)[implies] - 1
+    marks["kind"][implied] = np.where(marks["kind"][implied] == LOVE, UNBAN, UNLOVE)
+    return marks
+
+
+def _undated_bans_again(marks: np.ndarray) -> np.ndarray:
+    """A ban with no time may be the last word, so it is repeated at its pair's dated loves."""
+    dated = marks["time"] != UNDATED
+    banned = marks["key"][~dated & (marks["kind"] == BAN)]
+    again = marks.compress(dated & (marks["kind"] == LOVE) & np.isin(marks["key"], banned))
+    again["kind"] = BAN
+    return _with_implied(again)
 
 
 def _is_opinion(marks: np.ndarray) -> np.ndarray:
