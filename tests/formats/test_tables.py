@@ -187,3 +187,9 @@ def test_a_sheet_is_refused_if_no_source_is_a_workbook(save):
     for source in (plays, pl.read_csv(plays)):
         with pytest.raises(rl.RelistenError, match=r"no source is an \.xlsx workbook"):
             rl.read(source, sheet="plays")
+
+
+@pytest.mark.parametrize("user", ["x^2", "x\u06a4"])
+def test_text_that_starts_like_compressed_data_is_text(save, user):
+    log = rl.read(save("plays.csv", f"user,item,time\n{user},a,1700000000\n"))
+    assert log.users.to_list() == [user]

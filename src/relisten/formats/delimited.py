@@ -1,5 +1,6 @@
 """CSV and its relatives: find the separator and the header, then parse block by block."""
 
+import codecs
 import csv
 import io
 import re
@@ -159,6 +160,8 @@ def _split(
 ) -> pl.DataFrame | None:
     """The rows, in `types` if all cells fit them. None if quotes or bytes are out of place."""
     names = [*dialect.names, OVERFLOW]
+    if block.startswith((b"x\x01", b"x^", b"x\xda")):  # Polars would take it for zlib's header.
+        block = codecs.BOM_UTF8 + block
     try:
         return pl.read_csv(
             block,
