@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import relisten as rl
 from relisten.formats.values import fold_one
 from relisten.log import ids, spellings
 from relisten.log.ids import IdCoder
@@ -72,3 +73,19 @@ def test_peak_bytes_follow_the_distinct_ids_and_their_text():
 
     assert peak(item=[1, 2]) == peak(item=[1, 2, 2]) == 2 * peak(item=[1])
     assert peak(item=[1]) < peak(item=["a"]) < peak(item=["a" * 9]) < peak(title=["a" * 9])
+
+
+@pytest.mark.parametrize(("users", "owner"), [(["a", "a ", "b"], "listener"), (["a", "a "], "a")])
+def test_plays_of_nobody_go_only_to_a_user_who_is_alone(users, owner):
+    named = pl.DataFrame({"user": users, "item": "x", "time": range(len(users))})
+    events = rl.read(named, pl.DataFrame({"item": ["y"], "time": [9]})).events
+    assert events.filter(item="y")["user"].to_list() == [owner]
+
+
+def test_a_name_takes_its_most_played_id_however_the_plays_were_cut():
+    def plays(**columns):
+        return pl.DataFrame({"user": "u", "artist": "A", "title": "T", **columns})
+
+    as_numbers = plays(item=[1, 1, 1, 2, 2], time=range(5))
+    as_text = plays(item=["2", "2"], time=[5, 6])
+    assert rl.read(as_numbers, as_text, plays(time=[9])).events["item"][-1] == "2"

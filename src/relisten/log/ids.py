@@ -128,7 +128,8 @@ def _with_lone_listener(books: list[pl.DataFrame]) -> list[pl.DataFrame]:
     if not any(_NOBODY in book.columns for book in books):
         return books
     named = [book["user"] for book in books if "user" in book.columns]
-    is_one = len({str(user) for users in named for user in users.head(2)}) == 1
+    # A book has a row for each spelling, so its first two may be one user.
+    is_one = len({str(user) for users in named for user in users.unique().head(2)}) == 1
     user = pl.lit(named[0].head(1)) if is_one else pl.lit(LONE_LISTENER)
     return [book.select(user.alias("user"), "count") if _NOBODY in book else book for book in books]
 

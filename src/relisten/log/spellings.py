@@ -51,7 +51,9 @@ def identify_by_name(rows: pl.DataFrame, names: list[str]) -> pl.Series:
     donor = np.arange(rows.height, dtype=np.uint32)
     for run in _alike(hashes):
         spellings = rows[run].with_columns(row=run, item=given, key=key)
-        with_id = spellings.drop_nulls("item").sort("count", "item", descending=[True, False])
+        # A spelling has a row in each codebook that met it.
+        rarity = -pl.col("count").sum().over("item", *names)
+        with_id = spellings.drop_nulls("item").sort(rarity, "item")
         best = pl.concat([with_id, commonest(spellings, names)]).unique("key", keep="first")
         lacking = spellings.filter(pl.col("item").is_null())["key", "row"]
         _, takers, givers = lacking.join(best["key", "row"], on="key")
