@@ -89,3 +89,8 @@ def test_ties_in_time_keep_their_order_also_with_the_newest_first(times):
     plays = pl.DataFrame({"item": [4, 1, 5, 0, 3, 2], "time": times})
     in_order = plays.sort("time", maintain_order=True)["item"]
     assert rl.read(plays).events["item"].to_list() == in_order.to_list()
+
+
+def test_context_may_be_called_row():
+    plays = pl.DataFrame({"item": "a", "time": [1, 1, 2], "row": [7, 8, 9]})
+    assert rl.read(plays, context="row").events["row"].to_list() == [7, 9]

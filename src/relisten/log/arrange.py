@@ -69,7 +69,8 @@ def _duplicates(rows: pl.DataFrame) -> np.ndarray:
     tied = pl.col("time") == pl.col("time").shift()
     same = ["user", "item", "time"]
     twins = (
-        rows.with_row_index("row")
+        rows.drop("row", strict=False)  # Context may have that name.
+        .with_row_index("row")
         .filter(tied | tied.shift(-1))
         .filter(pl.struct(same).is_duplicated())
     )
