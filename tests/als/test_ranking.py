@@ -62,6 +62,7 @@ def test_stored_zeros_and_negatives_are_excluded():
         ({"queries": np.full((2, 2), np.nan)}, "queries must hold finite"),
         ({"item_factors": np.full((3, 2), 1e300)}, "item_factors must hold finite"),
         ({"exclude": np.eye(2)}, r"exclude must have shape \(2, 3\)"),
+        ({"queries": [[1, 2], [3]]}, "queries must have rows of one length"),
         ({"allowed": [0, 1, 2]}, "boolean mask"),
     ],
 )

@@ -132,7 +132,10 @@ def _confidences(values: Any) -> np.ndarray:
 
 
 def _real(name: str, values: Any) -> np.ndarray:
-    values = np.asarray(values)
+    try:
+        values = np.asarray(values)
+    except ValueError:
+        raise ParameterError(f"{name} must have rows of one length.") from None
     if values.dtype.kind not in "biuf":
         raise ParameterError(f"{name} must hold real numbers, not {values.dtype}.")
     return values

@@ -1,6 +1,7 @@
 """The best items for each query, without ever holding the score matrix."""
 
 from copy import copy
+from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,7 +122,7 @@ def top_k(
     >>> top_k([[1.0]], [[1.0], [3.0], [2.0]], 3, exclude=[[0, 1, 0]])[0]
     array([[ 2,  0, -1]], dtype=int32)
     """
-    many = np.shape(queries)[:1] >= (TWINS_FROM_ROWS,)
+    many = length_hint(queries) >= TWINS_FROM_ROWS
     ranking = TopK(item_factors, threads, twins=many)
     return (ranking if allowed is None else ranking.among(allowed))(queries, k, exclude)
 
