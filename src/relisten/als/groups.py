@@ -20,6 +20,7 @@ from relisten.als.vectors import (
     LANES,
     Vector,
     address,
+    foresee,
     intrinsic,
     read,
     shuffle,
@@ -66,9 +67,7 @@ class _Operands:
         return self.builder.fadd(total, self.builder.fmul(left, right, flags=FUSED), flags=FUSED)
 
     def prefetch(self, row: Any, at: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [row.type, INT, INT, INT])
-        hint = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
-        self.builder.call(hint, [self.builder.gep(row, [at]), INT(0), INT(3), INT(1)])
+        foresee(self.builder, self.builder.gep(row, [at]))
 
     def _address(self, argument: int, position: Any) -> Any:
         return address(

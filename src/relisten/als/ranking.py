@@ -9,7 +9,7 @@ import numpy as np
 from relisten import checks
 from relisten.als.dense import TILE, tile
 from relisten.als.matrix import as_csr, as_factors, frozen, pattern
-from relisten.als.vectors import LANES, at_least, element, load, lowest_bit, store
+from relisten.als.vectors import LANES, at_least, element, load, lowest_bit, prefetch, store
 from relisten.errors import ParameterError
 from relisten.jit import kernel
 from relisten.leaders import empty_heaps, in_order, offer
@@ -20,6 +20,8 @@ PIECE_ROWS = 512
 TWINS_FROM_ROWS = 64  # This many queries repay the search for twins.
 COMPARED_ROWS = 2048  # At a time, in that search.
 STRETCH = 64  # Runs scored between two looks at whether the rest can still matter.
+AHEAD = 3 * TILE  # Runs between the one that is scored and the one that is prefetched.
+FINE_BITS = 19  # Of a norm, which play no part in the order of items.
 
 
 class TopK:
@@ -34,14 +36,14 @@ class TopK:
     def __init__(self, item_factors: Any, threads: int | None = None, twins: bool = True) -> None:
         self._items, self._norms = as_factors("item_factors", item_factors)
         self._threads = None if threads is None else checks.integer("threads", threads)
-        if twins:
-            # Still an upper bound, and now twins sort together even if all norms are equal.
-            self._norms += 0.02 * np.abs(self._items[:, -1])
-        # The bits of positive floats sort as the floats do.
-        keys = keys_of(-self._norms.view(np.int32), np.arange(len(self._items)))
-        order = np.sort(keys).astype(np.int32)
-        run = np.cumsum(self._differs(order)) if twins else np.arange(len(order))
-        self._runs = _Runs.of(order, run, self._norms)
+        heads = self._first_twins() if twins else np.arange(len(self._items))
+        order = _in_order_of(heads) if twins else heads.astype(np.int32)
+        # The bits of positive floats sort as the floats do. Rounded up by a few percent they are
+        # still bounds, and items of about one length are read in the order of memory.
+        grade = (self._norms.view(np.int32) >> FINE_BITS) + 1
+        order = order[np.argsort(-grade[order].astype(np.int16), kind="stable")]
+        self._norms = (grade << FINE_BITS).view(np.float32)
+        self._runs = _Runs.of(order, heads[order], self._norms)
 
     def among(self, allowed: Any) -> "TopK":
         """The same, without the items that are false in a boolean (items,) mask."""
@@ -91,9 +93,18 @@ class TopK:
         rank(np.flatnonzero(~zeros), self._runs)
         return indices, scores
 
-    def _differs(self, order: np.ndarray) -> np.ndarray:
+    def _first_twins(self) -> np.ndarray:
+        """For each item, the first of a run of items with its factors."""
+        # Twins sort together, even if all norms are equal.
+        prints = self._norms + 0.02 * np.abs(self._items[:, -1])
+        order = _in_order_of(prints.view(np.int32))
+        begins, heads = self._differs(order, prints), np.empty_like(order)
+        heads[order] = order[begins][np.cumsum(begins) - 1]
+        return heads
+
+    def _differs(self, order: np.ndarray, prints: np.ndarray) -> np.ndarray:
         """Whether each item's factors differ from those of the item before it."""
-        differs = np.diff(self._norms[order], prepend=0) != 0
+        differs = np.diff(prints[order], prepend=0) != 0
         tied = np.flatnonzero(~differs)
         for start in range(0, len(tied), COMPARED_ROWS):
             at = tied[start : start + COMPARED_ROWS]
@@ -148,6 +159,11 @@ class _Runs(NamedTuple):
         return cls(items, run, offsets, np.append(heads, np.zeros(TILE, np.int32)), norms[heads])
 
 
+def _in_order_of(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort of 32-bit keys, in a fraction of its time."""
+    return np.sort(keys_of(keys, np.arange(len(keys)))).astype(np.int32)
+
+
 def _excluded(exclude: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     if exclude is None:
         return frozen(np.zeros(shape[0] + 1), np.int64), frozen([], np.int32)
@@ -198,6 +214,9 @@ def _rank(
                     hopeful |= norms[at] >= found[TILE, lane] / query_norms[rows[first + lane]]
                 if not hopeful:
                     break
+            for later in range(at + AHEAD, min(at + AHEAD + TILE, len(norms))):
+                for factor in range(0, width, LANES):
+                    prefetch(factors, element(heads, later) * width + factor)
             starts = (
                 element(heads, at) * width,
                 element(heads, at + 1) * width,

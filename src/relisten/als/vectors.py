@@ -50,6 +50,13 @@ def write(builder: Any, pointer: Any, vector: Any) -> None:
     builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
 
 
+def foresee(builder: Any, pointer: Any) -> None:
+    """Emit a hint that a cache line will be read."""
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [pointer, INT(0), INT(3), INT(1)])
+
+
 def shuffle(builder: Any, lanes: Iterable[int], left: Any, right: Any = None) -> Any:
     """Emit a choice of lanes from `left` followed by `right`."""
     lanes = list(lanes)
@@ -103,6 +110,16 @@ def element(_: Any, array: Any, position: Any) -> Any:
         return builder.load(address(context, builder, array, *args))
 
     return array.dtype(array, types.intp), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start to bring `array.flat[position]` into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        foresee(builder, address(context, builder, array, *args))
+
+    return types.void(array, types.intp), build
 
 
 @intrinsic
