@@ -12,6 +12,9 @@ from relisten.progress import note
 if TYPE_CHECKING:
     import polars as pl
 
+PAGE_ROWS = 20_000
+"""Aligned and printed at a time: as text, a row takes twenty times its memory."""
+
 
 def deliver(table: "pl.DataFrame | Iterable[pl.DataFrame]", output: Path | None) -> None:
     """Write a table, whole or in pieces, to `output`; or print it if there is none."""
@@ -21,7 +24,11 @@ def deliver(table: "pl.DataFrame | Iterable[pl.DataFrame]", output: Path | None)
     from relisten.formats.write import write_table
 
     if output is None:
-        print(text_table(table if isinstance(table, pl.DataFrame) else pl.concat(table)))
+        rows = table if isinstance(table, pl.DataFrame) else pl.concat(table)
+        print(text_table(rows.head(PAGE_ROWS)))
+        for page in rows.slice(PAGE_ROWS).iter_slices(PAGE_ROWS):
+            _names, _rule, body = text_table(page).split("\n", 2)
+            print(body)
     else:
         write_table(table, output)
         note(f"Wrote {output}.")
