@@ -4,12 +4,13 @@
     python -m benchmarks.spark als
 
 Both ways to the weights go from Parquet to Parquet under the paper's surface, after a warm-up on
-a small log. The better of two runs counts, since the JVM goes on compiling. The weights must agree.
+a small log. The weights must agree.
 """
 
 import argparse
 import math
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,7 @@ from (select user, item, unix_micros(cast(time as timestamp)) as time, played >=
 window earlier as (
     partition by user, item order by time rows between unbounded preceding and 1 preceding)
 """
+ROUNDS = 5
 
 
 def sql_weights(spark, source, target):
@@ -99,14 +101,17 @@ def compare_weights(spark, events, folder):
         if not source.exists():
             source.parent.parent.mkdir(parents=True, exist_ok=True)
             simulate_files(size, source.parent)
-        seconds, results = {}, []
-        for way in (our_weights, sql_weights):
-            target = source.parent.parent / way.__name__
-            seconds[way], _ = best_time(lambda: way(spark, str(source), str(target)), 2)  # noqa: B023
-            results.append(pl.read_parquet(target / "*.parquet").sort("user", "item"))
-        assert_frame_equal(*results, rel_tol=1e-6)
-        ours, theirs = seconds.values()
-        print(f"{size:,} events: relisten {ours:.1f} s, SQL {theirs:.1f} s, {theirs / ours:.2f}x")
+        targets = {way: source.parent.parent / way.__name__ for way in (our_weights, sql_weights)}
+        # They take turns, since the JVM goes on warming up and the machine's speed drifts.
+        for _ in range(ROUNDS):
+            ours, theirs = (
+                best_time(partial(way, spark, str(source), str(target)), 1)[0]
+                for way, target in targets.items()
+            )
+            times = f"relisten {ours:.1f} s, SQL {theirs:.1f} s, {theirs / ours:.2f}x"
+            print(f"{size:,} events: {times}", flush=True)
+        written = (pl.read_parquet(target / "*.parquet") for target in targets.values())
+        assert_frame_equal(*(weights.sort("user", "item") for weights in written), rel_tol=1e-6)
 
 
 def compare_als(spark, events):
