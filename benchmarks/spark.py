@@ -26,6 +26,7 @@ from relisten.spark.mllib import factors_of, mllib_like, ratings_of
 from relisten.threads import thread_count
 
 EPSILON, BINS, CAP, STRENGTH, LEAST = 0.1, 100, 57, 500, 134
+ROUNDS = 5
 
 # One shuffle and one sort serve both windows. It does not look for duplicates, as relisten does.
 HISTORY = """
@@ -37,7 +38,6 @@ from (select user, item, unix_micros(cast(time as timestamp)) as time, played >=
 window earlier as (
     partition by user, item order by time rows between unbounded preceding and 1 preceding)
 """
-ROUNDS = 5
 
 
 def sql_weights(spark, source, target):

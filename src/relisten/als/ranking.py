@@ -21,7 +21,7 @@ TWINS_FROM_ROWS = 64  # This many queries repay the search for twins.
 COMPARED_ROWS = 2048  # At a time, in that search.
 STRETCH = 64  # Runs scored between two looks at whether the rest can still matter.
 AHEAD = 3 * TILE  # Runs between the one that is scored and the one that is prefetched.
-FINE_BITS = 19  # Of a norm, which play no part in the order of items.
+FINE_BITS = 19  # The low bits of a norm, which play no part in the order of items.
 
 
 class TopK:
@@ -37,7 +37,7 @@ class TopK:
         self._items, self._norms = as_factors("item_factors", item_factors)
         self._threads = None if threads is None else checks.integer("threads", threads)
         heads = self._first_twins() if twins else np.arange(len(self._items))
-        order = _in_order_of(heads) if twins else heads.astype(np.int32)
+        order = _argsort(heads) if twins else heads.astype(np.int32)
         # The bits of positive floats sort as the floats do. Rounded up by a few percent they are
         # still bounds, and items of about one length are read in the order of memory.
         grade = (self._norms.view(np.int32) >> FINE_BITS) + 1
@@ -97,7 +97,7 @@ class TopK:
         """For each item, the first of a run of items with its factors."""
         # Twins sort together, even if all norms are equal.
         prints = self._norms + 0.02 * np.abs(self._items[:, -1])
-        order = _in_order_of(prints.view(np.int32))
+        order = _argsort(prints.view(np.int32))
         begins, heads = self._differs(order, prints), np.empty_like(order)
         heads[order] = order[begins][np.cumsum(begins) - 1]
         return heads
@@ -159,7 +159,7 @@ class _Runs(NamedTuple):
         return cls(items, run, offsets, np.append(heads, np.zeros(TILE, np.int32)), norms[heads])
 
 
-def _in_order_of(keys: np.ndarray) -> np.ndarray:
+def _argsort(keys: np.ndarray) -> np.ndarray:
     """A stable argsort of 32-bit keys, in a fraction of its time."""
     return np.sort(keys_of(keys, np.arange(len(keys)))).astype(np.int32)
 

@@ -80,7 +80,7 @@ def simulate(
     from relisten.simulation import simulate_batches, simulator_bytes
 
     folder = _checked_folder(output)
-    budget = Budget.of(memory).beside("The simulator", simulator_bytes(min(users, events), items))
+    budget = Budget.of(memory).beside("The simulator", simulator_bytes(users, items, events))
     batches = simulate_batches(users, items, events, seed=seed)
     _write(build_within(batches, Intake(), budget, folder), output)
 

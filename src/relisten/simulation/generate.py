@@ -102,9 +102,9 @@ def simulate_batches(
     return iter(track(map_threads(make_batch, ranges), "Simulating", len(ranges)))
 
 
-def simulator_bytes(users: int, items: int) -> int:
+def simulator_bytes(users: int, items: int, events: int) -> int:
     """The memory that `simulate_batches` holds, beside its batches."""
-    return 30 * users + 220 * items
+    return 30 * min(users, events) + 220 * items
 
 
 def _share_events(users: int, events: int, rng: np.random.Generator) -> NDArray[np.int64]:
